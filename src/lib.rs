@@ -17,6 +17,7 @@ mod reference;
 mod report;
 mod rules;
 mod server;
+mod sort;
 mod sources;
 mod syntax;
 mod values;

@@ -8,6 +8,7 @@ use crate::kubelet::allocatable::{Budget, Millis};
 use crate::kubelet::platform::Platform;
 use crate::kubelet::{Node, Requests, Resource};
 use crate::lint::NodeSummary;
+use crate::sort;
 use crate::sources::NodeOptions;
 
 /// What is to run on the nodes, and where.
@@ -89,7 +90,7 @@ impl Allocatable {
                 rooms.push(Room { resource, free, request });
             }
         }
-        rooms.sort_by_key(Room::pods);
+        sort::by_key(&mut rooms, Room::pods);
         Placement::Known(rooms)
     }
 }

@@ -1,9 +1,12 @@
 //! Which definition of each variable wins for each host, worked out once for all hosts that are alike.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
 
 use super::inventory::{ALL, GroupId, Host};
 use super::{Inventory, Variables, VarsFolder, jinja};
+use crate::sort;
 use crate::syntax::Entry;
 
 /// The places that a playbook's variables come from, and what it asks of them.
@@ -67,7 +70,7 @@ impl<'a> Play<'a> {
         };
         let mut cohorts: Vec<Cohort> = Vec::new();
         let (mut by_groups, mut by_places, mut by_result) =
-            (HashMap::new(), HashMap::new(), HashMap::new());
+            (HashMap::default(), HashMap::default(), HashMap::default());
         for host in &self.inventory.hosts {
             let base = by_groups
                 .entry(host.groups.as_slice())
@@ -109,7 +112,7 @@ impl<'a> Play<'a> {
             }
         }
         let mut groups = Vec::from_iter(groups);
-        groups.sort_by_key(|group| ranks[*group]);
+        sort::by_key(&mut groups, |group| ranks[*group]);
         let names: Vec<_> = groups.iter().filter(|id| **id != ALL).map(|id| ranks[*id].2).collect();
         self.roles.first().filter(|target| names.contains(target))?;
 
@@ -143,13 +146,13 @@ impl<'a> Play<'a> {
         let in_groups = self.inventory.groups.iter().map(|group| &group.variables);
         let places =
             in_folders.chain(in_groups).chain(&self.inventory.host_lines).chain([self.extra_vars]);
-        let mut definitions: HashMap<&str, Vec<&Entry>> = HashMap::new();
+        let mut definitions: HashMap<&str, Vec<&Entry>> = HashMap::default();
         for entry in places.flat_map(|variables| &variables.entries) {
             definitions.entry(&entry.key).or_default().push(entry);
         }
         let mut pending: Vec<_> =
             definitions.keys().copied().filter(|name| (self.reads)(name)).collect();
-        let mut relevant = HashSet::new();
+        let mut relevant = HashSet::default();
         while let Some(name) = pending.pop() {
             if !is_hosts_own(name) && relevant.insert(name) {
                 for entry in definitions.get(name).into_iter().flatten() {

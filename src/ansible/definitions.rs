@@ -1,8 +1,9 @@
 //! Every place of a project that may give a role's variable its value, and which of them a host gets.
 
-use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::cohort::{Cohort, Definition};
 use super::inventory::Inventory;
@@ -75,7 +76,7 @@ impl Definitions {
     pub(super) fn for_template<'a>(&'a self, role: &str, template: &'a str) -> Cohort<'a> {
         let mut pending: Vec<_> = jinja::words_in_templates(template).collect();
         pending.reverse();
-        let (mut cohort, mut seen, mut hosts) = (Cohort::default(), HashSet::new(), None);
+        let (mut cohort, mut seen, mut hosts) = (Cohort::default(), HashSet::default(), None);
         while let Some(name) = pending.pop() {
             if seen.insert(name)
                 && let Some((reach, entry)) = self.winner(role, name)

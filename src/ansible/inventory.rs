@@ -1,7 +1,9 @@
 //! Hosts and groups, and the order in which groups' variables apply.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::Variables;
 use crate::syntax::{Entry, SourceFile, Text};

@@ -1,6 +1,6 @@
 //! A cohort's variables with their templates filled in. What cannot be worked out is unknown.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::jinja::{self, Part};
 use super::{Cohort, is_template};

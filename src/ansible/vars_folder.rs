@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::Variables;
 use crate::files::Files;
 use crate::files::normalize;
-use crate::parallel;
 use crate::syntax::SourceFile;
+use crate::{parallel, sort};
 
 const GROUP_VARS: &str = "group_vars";
 const HOST_VARS: &str = "host_vars";
@@ -55,7 +55,9 @@ impl VarsFolder {
             Some((owner, variables, file))
         };
         let mut read: Vec<_> = parallel::map(&listed, read).into_iter().flatten().collect();
-        read.sort_by_key(|((_, ending), ..)| ENDINGS.iter().position(|known| known == ending));
+        sort::by_key(&mut read, |((_, ending), ..)| {
+            ENDINGS.iter().position(|known| known == ending)
+        });
         let mut owners: BTreeMap<String, (&str, Variables)> = BTreeMap::new();
         for ((name, ending), variables, file) in read {
             self.files.extend(file);

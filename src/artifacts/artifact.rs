@@ -12,6 +12,7 @@ use super::sniff::{declares, key_lines};
 use super::{config, decode, script, wrappers};
 use crate::files::path::{deployed_name, ending};
 use crate::kubelet::KIND;
+use crate::sort;
 use crate::syntax::shell::{self, Command};
 use crate::syntax::template::{Syntax, mask};
 use crate::syntax::{Data, SourceFile, Text, Value, hcl, mime};
@@ -59,7 +60,7 @@ impl Artifact {
     pub fn of_filled(file: &Arc<SourceFile>, text: Text) -> Self {
         let mut filled_by: Vec<_> = text.spans().map(|span| span.file).collect();
         filled_by.retain(|other| !Arc::ptr_eq(other, file));
-        filled_by.sort_by(|one, other| one.name.cmp(&other.name));
+        sort::by(&mut filled_by, |one, other| one.name.cmp(&other.name));
         filled_by.dedup_by(|one, other| Arc::ptr_eq(one, other));
         Self { filled_by, ..Self::new(Inner::new(text, Text::of_file(file).span()), 0) }
     }

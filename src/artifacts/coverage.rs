@@ -1,7 +1,9 @@
 //! Which parts of the files have gone into a node or a finding.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
+
+use foldhash::HashMap;
 
 use super::artifact::Artifact;
 use crate::files::lock;

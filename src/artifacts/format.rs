@@ -79,7 +79,8 @@ const VENDORED: [&str; 9] = [
 pub const POWERSHELL_TAG: &str = "<powershell>";
 
 pub fn is_prose(path: &str) -> bool {
-    PROSE.iter().any(|prose| prose.eq_ignore_ascii_case(ending(deployed_name(path))))
+    let ending = ending(deployed_name(path));
+    PROSE.iter().any(|prose| prose.eq_ignore_ascii_case(ending))
 }
 
 pub fn is_vendored(place: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Text that a wrapper holds, before it is looked at.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::format::is_unit;
 use crate::syntax::{Span, SyntaxError, Text, Value};
@@ -69,7 +69,7 @@ impl Inner {
 
 /// Which of several versions of a file is meant is not known, so each stands alone.
 pub(super) fn set_alternatives_apart(files: Vec<Inner>) -> Vec<Inner> {
-    let mut counts: HashMap<_, usize> = HashMap::new();
+    let mut counts: HashMap<_, usize> = HashMap::default();
     let identity = |file: &Inner| Some((file.machine, file.path.as_ref()?.to_string()));
     files.iter().filter_map(identity).for_each(|path| *counts.entry(path).or_default() += 1);
     let set_apart = |(number, file): (usize, Inner)| match identity(&file) {

@@ -1,8 +1,10 @@
 //! The cheap first test, which leaves other people's files unparsed.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
+use memchr::memmem;
 
 use super::decode::{BLOB_STARTS, is_base64};
 
@@ -10,16 +12,19 @@ use super::decode::{BLOB_STARTS, is_base64};
 const ENCODINGS: [&str; 6] =
     ["ncoding: b", "ncoding: gz", "ncoding: \"", "source: data:", "\"data:", "base64 -d"];
 
-const WORTH_A_TABLE: usize = 32;
+/// Until this many bytes have been searched, a pass for each word costs less than building a table.
+const WORTH_A_TABLE: usize = 16 << 10;
 
-/// Finds which of up to 64 lists of words a text has a word of, in one pass.
+/// What starting those passes costs, in bytes.
+const COST_OF_A_SEARCH: usize = 512;
+
+/// Finds which of up to 64 lists of words a text has a word of.
 pub struct Markers {
     words: Vec<&'static str>,
-    automaton: AhoCorasick,
-    /// Searches faster, but takes longer to build than a few files take to check.
-    table: OnceLock<AhoCorasick>,
-    /// For each word, a bit for each list that has it or a part of it. None for the start of a blob.
+    /// For each word, a bit for each list that has it or its start. None for the start of a blob.
     lists: Vec<Option<u64>>,
+    searched: AtomicUsize,
+    table: OnceLock<AhoCorasick>,
 }
 
 impl Markers {
@@ -28,46 +33,68 @@ impl Markers {
         words.sort_unstable();
         words.dedup();
         let bits = |word: &&str| {
-            let having =
-                lists.iter().zip(0..).filter(|(list, _)| list.iter().any(|it| word.contains(it)));
+            let starts =
+                |start: &&str| start.as_bytes()[0] == word.as_bytes()[0] && word.starts_with(start);
+            let having = lists.iter().zip(0..).filter(|(list, _)| list.iter().any(starts));
             Some(having.fold(0, |bits, (_, bit)| bits | 1 << bit))
         };
         let of_blobs =
             ENCODINGS.map(|_| Some(u64::MAX)).into_iter().chain(BLOB_STARTS.map(|_| None));
         let lists = words.iter().map(bits).chain(of_blobs).collect();
         words.extend(ENCODINGS.iter().chain(&BLOB_STARTS));
-        let automaton = build(&words, AhoCorasickKind::NoncontiguousNFA);
-        Self { words, automaton, table: OnceLock::new(), lists }
-    }
-
-    pub fn prepare_for(&self, files: usize) {
-        if files >= WORTH_A_TABLE {
-            self.table.get_or_init(|| build(&self.words, AhoCorasickKind::DFA));
-        }
+        Self { words, lists, searched: AtomicUsize::new(0), table: OnceLock::new() }
     }
 
     /// A bit for each list. Encoded text could hold any word.
     pub fn in_text(&self, text: &[u8]) -> u64 {
-        let (mut bits, mut at) = (0, 0);
-        let automaton = self.table.get().unwrap_or(&self.automaton);
-        while let Some(found) = automaton.find(aho_corasick::Input::new(text).range(at..)) {
-            let starts_blob =
-                || text[..found.start()].last().is_none_or(|&it| it == b'=' || !is_base64(it));
-            match self.lists[found.pattern().as_usize()] {
-                Some(lists) => bits |= lists,
-                None if starts_blob() => return u64::MAX,
-                None => {}
+        let bits_at = |word: usize, at: usize| {
+            let starts_blob = || text[..at].last().is_none_or(|&it| it == b'=' || !is_base64(it));
+            self.lists[word].unwrap_or_else(|| if starts_blob() { u64::MAX } else { 0 })
+        };
+        let mut bits = 0;
+        if let Some(table) = self.table(text.len()) {
+            let mut at = 0;
+            while bits != u64::MAX
+                && let Some(found) = table.find(Input::new(text).range(at..))
+            {
+                bits |= bits_at(found.pattern().as_usize(), found.start());
+                at = found.start() + 1;
             }
-            at = found.start() + 1;
+        } else {
+            for (index, word) in self.words.iter().enumerate() {
+                memmem::find_iter(text, word).for_each(|at| bits |= bits_at(index, at));
+            }
         }
         bits
     }
+
+    fn table(&self, bytes: usize) -> Option<&AhoCorasick> {
+        let build = || {
+            AhoCorasick::builder()
+                .kind(Some(AhoCorasickKind::DFA))
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(&self.words)
+                .expect("a few short words fit an automaton")
+        };
+        self.table.get().or_else(|| {
+            let searched = self.searched.fetch_add(bytes + COST_OF_A_SEARCH, Ordering::Relaxed);
+            (searched + bytes > WORTH_A_TABLE).then(|| self.table.get_or_init(build))
+        })
+    }
 }
 
-fn build(words: &[&str], kind: AhoCorasickKind) -> AhoCorasick {
-    AhoCorasick::builder()
-        .kind(Some(kind))
-        .match_kind(MatchKind::LeftmostLongest)
-        .build(words)
-        .expect("a few short words fit an automaton")
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_finds_what_the_passes_do() {
+        let markers = Markers::new(&[&["kubelet-arg"], &["kubelet", "other"], &["let-a"]]);
+        let texts = ["", "a kubelet-arg", "kubelet", "outlet-a", "a: H4sIAAAA", "aH4sIAAAA"];
+        let search = || texts.map(|text| markers.in_text(text.as_bytes()));
+        assert_eq!(search(), [0, 7, 2, 4, u64::MAX, 0]);
+        markers.in_text(&[b' '; 2 * WORTH_A_TABLE]);
+        assert!(markers.table.get().is_some());
+        assert_eq!(search(), [0, 7, 2, 4, u64::MAX, 0]);
+    }
 }

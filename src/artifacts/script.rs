@@ -1,6 +1,6 @@
 //! The files that a shell script writes, and the here-documents that it hands to programs.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::decode;
 use super::inner::{Inner, set_alternatives_apart};
@@ -41,7 +41,7 @@ struct Version {
 }
 
 pub(super) fn inner_files(commands: &[Command]) -> Vec<Inner> {
-    let (mut versions, mut latest) = (Vec::<Version>::new(), HashMap::new());
+    let (mut versions, mut latest) = (Vec::<Version>::new(), HashMap::default());
     let mut given = Vec::new();
     for (at, command) in commands.iter().enumerate() {
         let content =

@@ -1,6 +1,6 @@
 //! How a source finds its own among a file's artifacts: by structure, at any depth.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::artifact::{Artifact, Content};
 use super::format::Format;
@@ -97,7 +97,7 @@ impl Query<'_> {
         if matches!(self.selectors, [Selector::File]) {
             return vec![whole];
         }
-        let mut search = Search { query: *self, found: Vec::new(), visited: HashSet::new() };
+        let mut search = Search { query: *self, found: Vec::new(), visited: HashSet::default() };
         search.artifact(whole);
         search.found
     }
@@ -125,7 +125,7 @@ impl<'a> Selected<'a> {
     /// What the selectors find in a value of this artifact, and in the strings that it holds.
     pub fn within(&self, value: &'a Value, selectors: &[Selector]) -> Vec<Self> {
         let query = Query { selectors, is_worth_opening: &|_| true };
-        let mut search = Search { query, found: Vec::new(), visited: HashSet::new() };
+        let mut search = Search { query, found: Vec::new(), visited: HashSet::default() };
         search.value(*self, "", value, &mut self.children());
         search.found
     }
@@ -138,7 +138,7 @@ impl<'a> Selected<'a> {
     /// The files and strings that stand in a value of this artifact, in order.
     pub fn held_by(&self, value: &Value) -> Vec<&'a Artifact> {
         let (mut children, mut held) = (self.children(), Vec::new());
-        let (mut pending, mut visited) = (vec![value], HashSet::new());
+        let (mut pending, mut visited) = (vec![value], HashSet::default());
         while let Some(value) = pending.pop() {
             held.extend(children.remove(&identity(&value.span)).into_iter().flatten());
             if !is_repeat(value, &mut visited) {
@@ -150,7 +150,7 @@ impl<'a> Selected<'a> {
     }
 
     fn children(&self) -> Children<'a> {
-        let mut children = Children::new();
+        let mut children = Children::default();
         for child in self.artifact.children() {
             children.entry(identity(&child.origin)).or_default().push(child);
         }

@@ -1,8 +1,10 @@
 //! The files that Terraform renders with `templatefile`, filled in where their variables are literal.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::artifact::Artifact;
 use crate::files::path::{ancestors, base_name, ending, resolved};
@@ -25,7 +27,7 @@ pub fn artifacts(marked: &[Arc<SourceFile>], files: &Files) -> Vec<Artifact> {
         folders.iter().flat_map(|it| files.beside(Path::new(if it.is_empty() { "." } else { it })));
     let modules: Vec<_> =
         beside.filter(|place| place.extension().is_some_and(|it| it == "tf")).collect();
-    let mut calls: HashMap<PathBuf, Vec<Value>> = HashMap::new();
+    let mut calls: HashMap<PathBuf, Vec<Value>> = HashMap::default();
     for (place, variables) in parallel::map(&modules, |place| calls_in(place, &names, files))
         .into_iter()
         .flatten()

@@ -1,7 +1,7 @@
 //! The files and strings inside a document: what cloud-init, Ignition, Cluster API, Ansible or Salt
 //! would write onto a machine, and any other string that may be a file.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::decode::{self, MAX_DECODED_BYTES};
 use super::inner::{Inner, set_alternatives_apart};
@@ -147,7 +147,7 @@ impl Opener {
         if !map.entries().iter().any(|entry| LISTS.contains(&entry.key.as_str())) {
             return;
         }
-        (self.machines, self.paths) = (self.machines + 1, HashMap::new());
+        (self.machines, self.paths) = (self.machines + 1, HashMap::default());
         let list = |path| map.at(path).map_or(&[][..], Value::items);
         // The Machine Config Operator's own templates hold one file or one unit each.
         let whole = map.get("contents").map(|_| map);

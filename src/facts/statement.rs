@@ -13,6 +13,8 @@ pub(super) struct Statement {
     pub name: String,
     /// Another statement of that name replaces it.
     pub is_default: bool,
+    /// It counts only where nothing else does.
+    pub is_sample: bool,
     pub family: Option<Family>,
 }
 
@@ -85,7 +87,9 @@ const DISQUALIFIERS: [&str; 14] = [
 ];
 
 pub(super) fn canonical(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase()).collect()
+    let mut name = name.to_ascii_lowercase();
+    name.retain(|letter| letter.is_ascii_alphanumeric());
+    name
 }
 
 /// Whether a [`canonical`] name is one that people give the Kubernetes version of their nodes.

@@ -1,6 +1,6 @@
 //! The versions of a Terraform or Packer module, with `var.` and `local.` followed to their values.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::statement::{Family, Statement, canonical, names_version};
 use super::text::numbers;
@@ -103,6 +103,7 @@ impl<'a> Module<'a> {
                 version,
                 name: canonical(name),
                 is_default,
+                is_sample: false,
                 family: Family::named_in(&text.replace("k3s", " k3s ").replace("rke2", " rke2 ")),
             }));
         } else {

@@ -61,7 +61,14 @@ pub(super) fn statements(text: &Text) -> impl Iterator<Item = Statement> {
     numbers(text.as_bytes()).filter_map(|range| {
         let Mention { range, name, is_default, family } = mention(text.as_bytes(), range)?;
         let version = Stated::parse(&text.slice(range))?;
-        Some(Statement { used_at: version.span.clone(), version, name, is_default, family })
+        Some(Statement {
+            used_at: version.span.clone(),
+            version,
+            name,
+            is_default,
+            is_sample: false,
+            family,
+        })
     })
 }
 
@@ -145,7 +152,9 @@ fn assigned_name(before: &str) -> Option<(&str, bool)> {
     if let Some((anchored, _)) = rest.rsplit_once(" &") {
         rest = anchored;
     }
-    let (rest, is_default) = if let Some(rest) = rest.strip_suffix("default(") {
+    let (rest, is_default) = if let Some(rest) =
+        rest.strip_suffix('(').and_then(|it| it.trim_end().strip_suffix("default"))
+    {
         (rest.trim_end_matches([' ', '|']), true)
     } else if let Some(inner) = rest.strip_suffix(":-") {
         let (outer, _) = inner.rsplit_once("${")?;

@@ -1,9 +1,11 @@
 //! Which of the versions that a repository states is a node's.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
+
+use foldhash::HashMap;
 
 use super::statement::{Family, Statement};
 use super::version::agreed_version;
@@ -158,7 +160,7 @@ impl<'a> Versions<'a> {
         }
         let top = self.files.top_of(from);
         let given = self.in_folder(top).iter().chain(self.under(top, from));
-        let given = given.filter(|it| it.name == chosen.name && !it.is_default && !is_sample(it));
+        let given = given.filter(|it| it.name == chosen.name && !it.is_default && !it.is_sample);
         match weigh(given, family) {
             Verdict::Silent => Some(chosen.version),
             Verdict::Disputed => None,
@@ -205,6 +207,7 @@ impl<'a> Versions<'a> {
                 let place = &statement.used_at.file.place;
                 statement.family = statement.family.or_else(|| Family::named_in(place));
                 statement.is_default |= !statement.name.is_empty() && holds_defaults(place);
+                statement.is_sample = is_sample(place);
             }
             found
         })
@@ -224,7 +227,7 @@ fn weigh<'s>(statements: impl Iterator<Item = &'s Statement>, family: Option<Fam
     let mut best: Option<([bool; 3], Vec<&Statement>)> = None;
     for statement in statements.filter(applies) {
         let is_general = family.is_some() && statement.family != family;
-        let rank = [is_sample(statement), is_general, statement.is_default];
+        let rank = [statement.is_sample, is_general, statement.is_default];
         match &mut best {
             Some((known, _)) if *known < rank => {}
             Some((known, all)) if *known == rank => all.push(statement),
@@ -259,8 +262,8 @@ fn are_siblings(one: &str, other: &str) -> bool {
     false
 }
 
-fn is_sample(statement: &Statement) -> bool {
-    let mut words = statement.used_at.file.place.as_bytes().split(|byte| b"/._".contains(byte));
+fn is_sample(place: &str) -> bool {
+    let mut words = place.as_bytes().split(|byte| matches!(byte, b'/' | b'.' | b'_'));
     words.any(|word| SAMPLES.iter().any(|sample| sample.as_bytes() == word))
 }
 

@@ -10,10 +10,12 @@ pub mod path;
 mod project;
 mod walk;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::{HashMap, HashSet};
 
 pub use limits::{MAX_FILE_BYTES, check_size};
 pub use path::{display_name, normalize};
@@ -216,7 +218,7 @@ impl<'a> Files<'a> {
         let mut found: BTreeMap<_, _> =
             self.under(folder).iter().map(|place| (inner(place), Some(place.clone()))).collect();
         let links = self.listing.links.iter().filter(|link| link.starts_with(folder));
-        let (mut pending, mut entered) = (Vec::from_iter(links.cloned()), HashSet::new());
+        let (mut pending, mut entered) = (Vec::from_iter(links.cloned()), HashSet::default());
         while let Some(place) = pending.pop() {
             let (inner, real) = (inner(&place), self.follow(&place));
             if real.is_none() || self.kind(&place) == Some(Kind::File) {

@@ -48,17 +48,23 @@ pub fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// As `rsplit_once`, whose set-up costs more than the search of a short path.
+fn cut_at_last(path: &str, separator: u8) -> Option<(&str, &str)> {
+    let at = path.bytes().rposition(|byte| byte == separator)?;
+    Some((&path[..at], &path[at + 1..]))
+}
+
 pub fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
+    cut_at_last(path, b'/').map_or(path, |(_, name)| name)
 }
 
 /// Empty for a path of one part, and for one at the top.
 pub fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    cut_at_last(path, b'/').map_or("", |(folder, _)| folder)
 }
 
 pub fn ending(path: &str) -> &str {
-    base_name(path).rsplit_once('.').map_or("", |(_, ending)| ending)
+    cut_at_last(base_name(path), b'.').map_or("", |(_, ending)| ending)
 }
 
 /// The folders that hold a path, from the nearest to the empty one.
@@ -80,7 +86,7 @@ pub fn tidy(path: &str) -> String {
 
 /// Without a template's ending.
 pub fn deployed_name(path: &str) -> &str {
-    let cut = path.rsplit_once('.').filter(|(_, ending)| TEMPLATE_ENDINGS.contains(ending));
+    let cut = cut_at_last(path, b'.').filter(|(_, ending)| TEMPLATE_ENDINGS.contains(ending));
     cut.map_or(path, |(name, _)| name)
 }
 

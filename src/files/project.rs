@@ -1,7 +1,9 @@
 //! Where the project around a named path starts, and how the user would spell its files.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
 
 use super::path::{folder_of, normalize, relative, resolved};
 

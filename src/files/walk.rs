@@ -1,8 +1,9 @@
 //! The files of a project. The walk enters dot-folders, and follows no link to a folder.
 
-use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
 
 use super::git::Ignores;
 use super::path::{display_name, normalize};

@@ -1,10 +1,13 @@
 //! Fixes that can be made together, because their edits do not touch.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::finding::{Edit, Finding};
 use crate::project::Fingerprint;
+use crate::sort;
 use crate::syntax::SourceFile;
 
 /// The findings to fix, by the first file that each fix edits.
@@ -54,7 +57,7 @@ impl Batch {
     /// For each file that is edited.
     pub fn edits(&self) -> Vec<FileEdits> {
         let mut all: Vec<_> = self.findings().flat_map(edits).cloned().collect();
-        all.sort_by(|one, other| one.span.order().cmp(&other.span.order()));
+        sort::by(&mut all, |one, other| one.span.order().cmp(&other.span.order()));
         let by_file = all.chunk_by(|one, next| one.span.file.name == next.span.file.name);
         by_file.map(|edits| FileEdits::new(edits.to_vec())).collect()
     }

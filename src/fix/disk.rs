@@ -1,9 +1,10 @@
 //! Which files may be fixed, and writing them back as they were saved.
 
-use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use crate::files::normalize;
 use crate::finding::{Failure, Finding};

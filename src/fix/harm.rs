@@ -1,6 +1,8 @@
 //! Whether a batch of fixes made things worse.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use super::batch::{Batch, FileEdits, Identity, edits, identity};
 use super::vet::{self, Goal};
@@ -105,7 +107,7 @@ pub(super) fn harmed_files(
 }
 
 fn counted<K: std::hash::Hash + Eq>(keys: impl Iterator<Item = K>) -> HashMap<K, usize> {
-    let mut counts = HashMap::new();
+    let mut counts = HashMap::default();
     keys.for_each(|key| *counts.entry(key).or_default() += 1);
     counts
 }

@@ -1,11 +1,13 @@
 //! Whether the rest of a file is read as it was: every key, value and word that no edit touches.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
+
 use super::batch::FileEdits;
 use crate::finding::Edit;
+use crate::sort;
 use crate::syntax::template::{self, Syntax};
 use crate::syntax::{Data, Nesting, SourceFile, Text, Value, document, shell};
 
@@ -111,7 +113,7 @@ impl Aliased {
     }
 
     pub fn of(file: &Arc<SourceFile>) -> Self {
-        let mut uses = HashMap::<_, usize>::new();
+        let mut uses = HashMap::<_, usize>::default();
         if file.text.contains('&') && file.text.contains('*') {
             for atom in Outline::of(file).atoms {
                 if matches!(atom.role, Role::Data(_)) {
@@ -149,7 +151,7 @@ pub(super) fn keeps_the_rest(edited: &FileEdits) -> bool {
     let growth: Vec<_> = std::iter::once(0).chain(growth).collect();
     // Joining a continued line takes away a command, on purpose.
     let joins_lines = edits.iter().any(|edit| edit.span.source().trim().is_empty());
-    new.atoms.sort_by_key(|atom| atom.range.start);
+    sort::by_key(&mut new.atoms, |atom| atom.range.start);
     let present: HashSet<_> = new.atoms.iter().collect();
     let mut wrappers = vec![0; edits.len()];
     for Atom { range, role } in &old.atoms {

@@ -1,6 +1,8 @@
 //! Chooses the fixes of each round, tries them, and singles out those that do harm.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashSet};
 
 use super::batch::{Batch, FileEdits, Identity, edits, identity, is_safe};
 use super::disk::{Change, Tree, encoded};
@@ -163,7 +165,7 @@ impl Planner<'_> {
 
     /// Objects to the one fix that is about each effect's field, or else withdraws the suspects.
     fn blame(&mut self, batch: &mut Batch, effects: &[SideEffect]) {
-        let (mut culprits, mut unclear) = (HashMap::new(), Vec::new());
+        let (mut culprits, mut unclear) = (HashMap::default(), Vec::new());
         for effect in effects {
             let objection = Objection::Changes(effect.node.into());
             let is_about_it = |finding: &&Finding| {

@@ -1,8 +1,9 @@
 //! What each kubelet that reads a fixed file makes of it, before the fixes and after.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::batch::{Batch, edits};
@@ -12,6 +13,7 @@ use crate::kubelet::catalog::{COMPLETE_SINCE, Field, FlagSpec, GateSpec, NEWEST,
 use crate::kubelet::{Config, Layer, Node, Origin, Os, Target, Typed};
 use crate::lint::{self, Basis, Fault, NodeSummary};
 use crate::project::Project;
+use crate::sort;
 use crate::sources::NodeOptions;
 use crate::values::Version;
 
@@ -83,7 +85,7 @@ impl Readers {
                 }));
             }
         }
-        effects.sort_by_key(|effect| (effect.node, effect.field));
+        sort::by_key(&mut effects, |effect| (effect.node, effect.field));
         effects.dedup_by_key(|effect| (effect.node, effect.field));
         effects
     }

@@ -1,6 +1,6 @@
 //! Takes back the fixes that a report must not offer, or not as safe.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::batch::{Identity, edits, identity, is_safe};
 use super::outline::Aliased;
@@ -37,7 +37,7 @@ pub(super) fn grade(report: &mut Report) {
     }
     let assumed = report.nodes.iter().filter(|node| node.is_version_assumed());
     let assumed: HashSet<_> = assumed.flat_map(|node| &node.names).collect();
-    let mut aliased = HashMap::new();
+    let mut aliased = HashMap::default();
     for finding in &mut report.findings {
         let is_aliased =
             edits(finding).iter().filter(|edit| Aliased::may_touch(edit)).any(|edit| {

@@ -9,6 +9,7 @@ use super::catalog::{Field, FlagSpec};
 use super::defaults::Defaults;
 use super::keys::{Flag, Gate, Key, Value, key};
 use super::{Extent, FlagUse, Layer, Node, NodeSize, Origin, Setting, Target};
+use crate::sort;
 use crate::syntax::{Span, Text};
 
 /// From this release, drop-ins patch the file's own form, and the defaults apply again afterwards.
@@ -191,7 +192,7 @@ impl Config<'_> {
         let sorted = self.flags_by_place.get_or_init(|| {
             let is_written = |index: &usize| self.flags[*index].origin.value.is_users();
             let mut written: Vec<_> = (0..self.flags.len()).filter(is_written).collect();
-            written.sort_by_key(place);
+            sort::by_key(&mut written, place);
             written
         });
         let (file, start, _) = span.order();

@@ -9,6 +9,7 @@ use super::{
     Config, Document, Layer, Map, Node, NodeSize, Origin, Replaced, Setting, Target, Typed, flags,
 };
 use crate::finding::{Example, Finding, Rule, Severity, When};
+use crate::kubelet::flag;
 
 const GATED_DEFAULTS: [(Field, Gate, &str); 2] = [
     (Field::CrashLoopBackOffMaxContainerRestartPeriod, gate!("KubeletCrashLoopBackOffMax"), "5m0s"),
@@ -87,7 +88,7 @@ impl Config<'_> {
     fn merge_drop_ins(&mut self, findings: &mut Vec<Finding>) {
         let node = self.node;
         let has_folder = !node.drop_ins.is_empty()
-            || node.flag_value("config-dir").is_some_and(|path| !path.is_empty());
+            || node.flag_value(flag!("config-dir")).is_some_and(|path| !path.is_empty());
         if !has_folder {
             return;
         }
@@ -129,7 +130,7 @@ impl Config<'_> {
         }
         if let Some(emptied) =
             emptied.filter(|_| self.given(Field::EnforceNodeAllocatable).is_none())
-            && node.flag_value("enforce-node-allocatable").is_none()
+            && node.flag_value(flag!("enforce-node-allocatable")).is_none()
             && !self.is_partial()
         {
             let message = "with `--config-dir` the kubelet forgets that `enforceNodeAllocatable` is empty, and uses `[pods]`";

@@ -7,6 +7,7 @@ use super::facts::Facts;
 use super::spelling::Spelling;
 use super::{Os, Stated};
 use crate::finding::{Finding, Severity};
+use crate::sort;
 use crate::syntax::{Data, SourceFile, Span, Text, Value};
 use crate::values::{Releases, Version};
 
@@ -139,7 +140,8 @@ impl Node {
     pub fn files(&self) -> Vec<Arc<SourceFile>> {
         let written = self.spans().map(|span| span.file);
         let mut files: Vec<_> = written.chain(self.context.iter().cloned()).collect();
-        files.sort_by(|one, other| one.name.cmp(&other.name));
+        files.dedup_by(|one, other| Arc::ptr_eq(one, other));
+        sort::by(&mut files, |one, other| one.name.cmp(&other.name));
         files.dedup_by(|one, other| one.name == other.name);
         files
     }

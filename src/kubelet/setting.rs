@@ -2,6 +2,8 @@
 
 use serde_json::json;
 
+use foldhash::{HashMap, HashMapExt};
+
 use super::catalog::{FlagSpec, Type};
 use super::{Notation, Origin};
 use crate::syntax::{Span, Text};
@@ -129,12 +131,13 @@ impl Map {
 
     /// Keeps the last pair of each key, and returns the others, each with the one that followed it.
     pub(super) fn drop_repeats(&mut self) -> Vec<(Pair, Pair)> {
-        let mut order: Vec<usize> = (0..self.pairs.len()).collect();
-        order.sort_by_key(|&index| self.pairs[index].key.as_str());
-        let mut winners = vec![None; order.len()];
-        for neighbours in order.windows(2) {
-            let (earlier, later) = (&self.pairs[neighbours[0]], &self.pairs[neighbours[1]]);
-            winners[neighbours[0]] = (earlier.key == later.key).then(|| later.clone());
+        let repeats = repeats(self.pairs.iter().map(|pair| pair.key.as_str()));
+        if repeats.is_empty() {
+            return Vec::new();
+        }
+        let mut winners = vec![None; self.pairs.len()];
+        for (earlier, later) in repeats {
+            winners[earlier] = Some(self.pairs[later].clone());
         }
         let mut lost = Vec::new();
         for (pair, winner) in std::mem::take(&mut self.pairs).into_iter().zip(winners) {
@@ -145,6 +148,12 @@ impl Map {
         }
         lost
     }
+}
+
+/// The index of each key that comes again, with the index of that next one.
+pub(super) fn repeats<'a>(keys: impl ExactSizeIterator<Item = &'a str>) -> Vec<(usize, usize)> {
+    let mut last = HashMap::with_capacity(keys.len());
+    keys.enumerate().filter_map(|(at, key)| Some((last.insert(key, at)?, at))).collect()
 }
 
 impl Typed {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::fault::Fault;
 use crate::files::SETTINGS_FILE;
 use crate::finding::{Finding, Fix, Former, Severity};
+use crate::sort;
 use crate::syntax::{Nesting, Span};
 use crate::values::Version;
 
@@ -132,7 +133,7 @@ fn lowered(finding: Finding, severity: Severity, condition: &str) -> Finding {
 
 /// One guess gives a line one finding of a kind, which points at the others.
 fn one_for_each_line(mut guessed: Vec<Finding>) -> Vec<Finding> {
-    guessed.sort_by(|one, other| {
+    sort::by(&mut guessed, |one, other| {
         let order = |it: &Finding| {
             (it.span.line(), it.span.nesting, std::cmp::Reverse(it.severity), it.span.range().start)
         };

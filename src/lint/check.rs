@@ -1,7 +1,8 @@
 //! Nodes to findings: which kubelet is asked, and each fault reported once.
 
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::assumed;
 use super::fault::{Fault, worst_of_each};
@@ -11,6 +12,7 @@ use crate::finding::{Failure, Finding, Severity};
 use crate::kubelet::catalog::NEWEST;
 use crate::kubelet::{self, Config, Node, Os, Stated, Target};
 use crate::rules;
+use crate::sort;
 use crate::sources::{NodeOptions, unchecked};
 use crate::syntax::{SourceFile, Span};
 
@@ -153,7 +155,7 @@ impl Report {
             nodes.push(node);
         }
         findings.retain(|finding| scan.concerns(finding));
-        findings.sort_by(|one, other| identity(one).cmp(&identity(other)));
+        sort::by(&mut findings, |one, other| identity(one).cmp(&identity(other)));
         findings.dedup_by(|repeat, kept| {
             let is_same = identity(repeat) == identity(kept);
             if is_same {
@@ -162,7 +164,7 @@ impl Report {
             is_same
         });
         for finding in &mut findings {
-            let mut seen = HashSet::new();
+            let mut seen = HashSet::default();
             finding.nodes.retain(|name| seen.insert(name.clone()));
         }
         Self { findings, nodes, failures: scan.failures, files: scan.files, suppressed: 0 }

@@ -1,6 +1,6 @@
 //! One fault, as several releases report it.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::finding::{Finding, Severity};
 
@@ -20,7 +20,7 @@ impl Fault {
 }
 
 pub fn worst_of_each(findings: &[Finding]) -> HashMap<Fault, Severity> {
-    let mut worst = HashMap::new();
+    let mut worst = HashMap::default();
     for finding in findings {
         let severity = worst.entry(Fault::of(finding)).or_insert(finding.severity);
         *severity = finding.severity.max(*severity);

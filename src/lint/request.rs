@@ -1,7 +1,8 @@
 //! What a run is to read.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
+
+use foldhash::HashMap;
 
 use crate::sources::NodeOptions;
 

@@ -1,9 +1,12 @@
 //! From paths to nodes: offers each project's artifacts to the sources, and hands each node on as
 //! soon as it is whole.
 
-use std::collections::{BTreeSet, HashSet};
+use std::any::Any;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
+
+use foldhash::HashSet;
 
 use super::request::Request;
 use crate::artifacts::{Artifact, Coverage, Markers, Query, Selected, templatefile};
@@ -13,7 +16,7 @@ use crate::finding::{Failure, Finding};
 use crate::kubelet::{Extent, KIND, Node};
 use crate::sources::{self, Context, Found, Fragments, NodeOptions, Read, Source, unchecked};
 use crate::syntax::{FileKind, SourceFile, Span, Text, catch_panic};
-use crate::{machine, parallel};
+use crate::{machine, parallel, sort};
 
 /// Each value may give a finding, in each release that is asked. A real node has a few hundred.
 const MAX_VALUES: usize = 20_000;
@@ -58,16 +61,22 @@ impl<T> Scan<T> {
 }
 
 /// Calls `visit` for each node. The results are in the same order on any number of threads.
-pub fn each_node<T: Send>(
+pub fn each_node<T: Send + 'static>(
     request: &Request,
     visit: impl Fn(&Node, &NodeOptions) -> T + Sync,
 ) -> Scan<T> {
-    scan(request, &visit)
+    let Scan { results, findings, failures, files, context } =
+        scan(request, &|node, node_options| Box::new(visit(node, node_options)));
+    let typed = |result: Outcome| *result.downcast().expect("`visit` made it");
+    Scan { results: results.into_iter().map(typed).collect(), findings, failures, files, context }
 }
 
-type Visit<'a, T> = &'a (dyn Fn(&Node, &NodeOptions) -> T + Sync);
+/// Its type is erased, so that the scan is compiled once and not for each command.
+type Outcome = Box<dyn Any + Send>;
 
-fn scan<T: Send>(request: &Request, visit: Visit<T>) -> Scan<T> {
+type Visit<'a> = &'a (dyn Fn(&Node, &NodeOptions) -> Outcome + Sync);
+
+fn scan(request: &Request, visit: Visit) -> Scan<Outcome> {
     let mut unsaved = request.unsaved.clone();
     let mut named: Vec<_> = request.paths.iter().map(|path| normalize(path)).collect();
     let mut stdin = None;
@@ -107,23 +116,23 @@ fn scan<T: Send>(request: &Request, visit: Visit<T>) -> Scan<T> {
     findings.retain(|finding| scan.concerns(finding));
     scan.findings = findings;
     scan.files.retain(|file| !scan.context.contains(&file.name));
-    scan.files.sort_by(|one, other| one.name.cmp(&other.name));
+    sort::by(&mut scan.files, |one, other| one.name.cmp(&other.name));
     scan.files.dedup_by(|one, other| one.name == other.name);
     scan.failures = BTreeSet::from_iter(scan.failures).into_iter().collect();
     scan
 }
 
-fn in_project<T: Send>(
+fn in_project(
     mut files: Files,
     request: &Request,
     stdin: Option<Arc<SourceFile>>,
-    visit: Visit<T>,
-    run: impl FnOnce(&Scanner<T>) -> Scan<T>,
-) -> Scan<T> {
+    visit: Visit,
+    run: impl FnOnce(&Scanner) -> Scan<Outcome>,
+) -> Scan<Outcome> {
     let root = request.root.as_deref().map(|root| files.enter(root));
     let (mut marked, stating) = survey(&files);
     marked.extend(stdin.map(|file| (file, u64::MAX)));
-    marked.sort_by(|(one, _), (other, _)| one.place.cmp(&other.place));
+    sort::by(&mut marked, |(one, _), (other, _)| one.place.cmp(&other.place));
     let (marked, marks): (Vec<_>, Vec<_>) = marked.into_iter().unzip();
     let mut artifacts = templatefile::artifacts(&marked, &files);
     sources::fill_templates(&mut artifacts, &files);
@@ -163,7 +172,6 @@ fn survey(files: &Files) -> (Vec<(Arc<SourceFile>, u64)>, Vec<PathBuf>) {
     };
     let (asked, around): (Vec<&Path>, Vec<_>) =
         files.all().iter().map(PathBuf::as_path).partition(|place| files.covers(place));
-    MARKERS.prepare_for(files.all().len());
     let mut seen = files.glance(&asked, starts_as_config, look);
     // A commit that touches nothing of ours costs no more than its own files.
     if seen.iter().any(|(marked, _)| marked.is_some())
@@ -175,17 +183,17 @@ fn survey(files: &Files) -> (Vec<(Arc<SourceFile>, u64)>, Vec<PathBuf>) {
     (marked.into_iter().flatten().collect(), stating.into_iter().flatten().collect())
 }
 
-struct Scanner<'a, T> {
+struct Scanner<'a> {
     context: &'a Context<'a>,
     /// For each of the context's artifacts.
     marks: &'a [u64],
     fragments: Fragments,
     neighbours: Neighbours<'a>,
-    visit: Visit<'a, T>,
+    visit: Visit<'a>,
 }
 
-impl<T: Send> Scanner<'_, T> {
-    fn offer(&self) -> Scan<T> {
+impl Scanner<'_> {
+    fn offer(&self) -> Scan<Outcome> {
         let mut scan = Scan::new();
         for (source, bit) in sources::ALL.iter().zip(0..) {
             let files = self.unclaimed(1 << bit);
@@ -239,7 +247,7 @@ impl<T: Send> Scanner<'_, T> {
         args: &[String],
         named: &[PathBuf],
         stdin: Option<Arc<SourceFile>>,
-    ) -> Scan<T> {
+    ) -> Scan<Outcome> {
         let Context { files, root, .. } = self.context;
         let loaded = named.iter().filter_map(|path| files.open(path));
         let mut configs: Vec<_> = stdin.into_iter().chain(loaded).map(Some).collect();
@@ -254,7 +262,7 @@ impl<T: Send> Scanner<'_, T> {
         })
     }
 
-    fn read(&self, name: &str, read: impl FnOnce(&mut Found)) -> Scan<T> {
+    fn read(&self, name: &str, read: impl FnOnce(&mut Found)) -> Scan<Outcome> {
         let mut found = Found::default();
         let read = catch_panic(|| {
             read(&mut found);
@@ -294,7 +302,7 @@ impl<T: Send> Scanner<'_, T> {
         }
     }
 
-    fn visit_node(&self, node: &Node) -> Scan<T> {
+    fn visit_node(&self, node: &Node) -> Scan<Outcome> {
         let (files, file) = (node.files(), &node.anchor.file);
         if !files.iter().any(|file| self.context.files.is_asked_for(file)) {
             return Scan::new();
@@ -321,9 +329,9 @@ fn apology(panic: &str) -> String {
     format!("kubelet-lint has a bug, and could not check this file; please report it ({panic})")
 }
 
-fn in_parallel<'a, I: Sync, T: Send>(
+fn in_parallel<'a, I: Sync>(
     inputs: &'a [I],
-    work: impl Fn(&'a I) -> Scan<T> + Sync + Send,
-) -> Scan<T> {
+    work: impl Fn(&'a I) -> Scan<Outcome> + Sync + Send,
+) -> Scan<Outcome> {
     parallel::map(inputs, work).into_iter().reduce(Scan::join).unwrap_or_else(Scan::new)
 }

@@ -3,7 +3,8 @@
 use super::disk::{Disk, File, Lookup, Wanted};
 use crate::artifacts::config;
 use crate::finding::{Example, Finding, Rule, Severity, When};
-use crate::kubelet::{Body, Document, Extent, Node};
+use crate::kubelet::{Body, Document, Extent, Flag, Node, flag};
+use crate::sort;
 use crate::syntax::{HOLE, Text};
 
 pub static MISSING_LAYER: Rule = Rule {
@@ -23,7 +24,7 @@ const UNIT: (&str, &str) = (
     "[Service]\nExecStart=/usr/bin/kubelet --config=/var/lib/kubelet/config.yaml --kubeconfig=/etc/kubelet.conf\n",
 );
 
-pub(super) static SKIPPED_DROP_IN: Rule = Rule {
+pub static SKIPPED_DROP_IN: Rule = Rule {
     name: "skipped-drop-in",
     severity: Severity::Warning,
     when: When::ALWAYS,
@@ -44,7 +45,7 @@ const DROP_IN: &str =
 pub fn named_files(node: &mut Node, disk: &dyn Disk, mut missing: Vec<Text>) {
     let is_final = disk.is_final();
     let mut config = None;
-    match look_up(node, "config", Wanted::Config, disk) {
+    match look_up(node, flag!("config"), Wanted::Config, disk) {
         Some((_, Lookup::File(file))) => {
             add_config(node, &file.text, is_final);
             config = Some(file.path);
@@ -55,7 +56,7 @@ pub fn named_files(node: &mut Node, disk: &dyn Disk, mut missing: Vec<Text>) {
         }
         None => {}
     }
-    match look_up(node, "config-dir", Wanted::DropIns, disk) {
+    match look_up(node, flag!("config-dir"), Wanted::DropIns, disk) {
         Some((_, Lookup::Folder(mut files))) => {
             files.retain(|file| file.ending() == "conf" || Some(&file.path) != config.as_ref());
             add_drop_ins(node, files, is_final);
@@ -67,11 +68,11 @@ pub fn named_files(node: &mut Node, disk: &dyn Disk, mut missing: Vec<Text>) {
     if !missing.is_empty() {
         node.extent = Extent::Partial;
     }
-    match look_up(node, "image-credential-provider-config", Wanted::Providers, disk) {
+    match look_up(node, flag!("image-credential-provider-config"), Wanted::Providers, disk) {
         Some((_, Lookup::File(file))) => add_providers(node, &file.text, is_final),
         Some((_, Lookup::Folder(mut files))) => {
             node.providers_in_folder = true;
-            files.sort_by(|one, other| one.path.cmp(&other.path));
+            sort::by(&mut files, |one, other| one.path.cmp(&other.path));
             files.iter().for_each(|file| add_providers(node, &file.text, is_final));
         }
         Some((path, _)) => missing.push(path),
@@ -80,7 +81,12 @@ pub fn named_files(node: &mut Node, disk: &dyn Disk, mut missing: Vec<Text>) {
     node.findings.extend(not_found(&missing, node.extent));
 }
 
-fn look_up(node: &Node, flag: &str, wanted: Wanted, disk: &dyn Disk) -> Option<(Text, Lookup)> {
+fn look_up(
+    node: &Node,
+    flag: Flag<Text>,
+    wanted: Wanted,
+    disk: &dyn Disk,
+) -> Option<(Text, Lookup)> {
     let path = node.flag_value(flag).filter(|path| !path.is_empty())?;
     let found = disk.look_up(&path, wanted);
     Some((path, found))
@@ -103,7 +109,7 @@ pub fn add_config(node: &mut Node, text: &Text, is_final: bool) {
 
 pub(super) fn add_drop_ins(node: &mut Node, mut files: Vec<File>, is_final: bool) {
     // Go's `WalkDir` sorts each folder by name, and enters a subfolder in its turn.
-    files.sort_by(|one, other| one.path.split('/').cmp(other.path.split('/')));
+    sort::by(&mut files, |one, other| one.path.split('/').cmp(other.path.split('/')));
     for file in files {
         if file.ending() == "conf" {
             let document = parse(node, &file.text, is_final);

@@ -1,6 +1,6 @@
 //! A service's variables, and how systemd fills them into its command.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::faults::{self, DISCARDED_WORDS, MISUSED_VARIABLE};
 use super::variables::{self, holds_flags};

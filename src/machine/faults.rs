@@ -3,7 +3,7 @@
 use crate::finding::{Edit, Example, Finding, Fix, Rule, Severity, When};
 use crate::syntax::{Encoding, Nesting, Span, Text};
 
-pub(super) static BROKEN_UNIT: Rule = Rule {
+pub static BROKEN_UNIT: Rule = Rule {
     name: "broken-unit",
     severity: Severity::Error,
     when: When::ALWAYS,
@@ -27,7 +27,7 @@ pub(super) static BROKEN_UNIT: Rule = Rule {
 
 const BASE_UNIT: (&str, &str) = ("kubelet.service", "[Service]\nExecStart=/usr/bin/kubelet\n");
 
-pub(super) static BROKEN_CONTINUATION: Rule = Rule {
+pub static BROKEN_CONTINUATION: Rule = Rule {
     name: "broken-continuation",
     severity: Severity::Error,
     when: When::ALWAYS,
@@ -45,7 +45,7 @@ pub(super) static BROKEN_CONTINUATION: Rule = Rule {
     )]),
 };
 
-pub(super) static DISCARDED_WORDS: Rule = Rule {
+pub static DISCARDED_WORDS: Rule = Rule {
     name: "discarded-words",
     severity: Severity::Warning,
     when: When::ALWAYS,
@@ -65,7 +65,7 @@ pub(super) static DISCARDED_WORDS: Rule = Rule {
     )]),
 };
 
-pub(super) static MISUSED_VARIABLE: Rule = Rule {
+pub static MISUSED_VARIABLE: Rule = Rule {
     name: "misused-variable",
     severity: Severity::Warning,
     when: When::ALWAYS,

@@ -6,7 +6,7 @@ use super::disk::{Disk, File, Lookup, Wanted};
 use super::root::Root;
 use super::{attach, host};
 use crate::files::Files;
-use crate::kubelet::{Arg, Extent, Node};
+use crate::kubelet::{Arg, Extent, Node, flag};
 use crate::syntax::{FileKind, SourceFile, Text};
 
 /// The node that `args` start, in our own environment. `config` is a file that was named beside them.
@@ -27,7 +27,7 @@ pub fn of_args(args: &[String], config: Option<Text>, files: &Files, root: Optio
         ..Node::new("<args>", anchor, Extent::Complete)
     };
     if let Some(text) = &config
-        && node.flag_value("config").is_none_or(|path| path.is_empty())
+        && node.flag_value(flag!("config")).is_none_or(|path| path.is_empty())
     {
         attach::add_config(&mut node, text, true);
     }

@@ -1,6 +1,8 @@
 //! Files that no unit names: env files, folders of drop-ins, and credential provider configs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use super::disk::{Disk, File, Lookup, Wanted};
 use super::environment::Environment;
@@ -8,7 +10,7 @@ use super::view::{Taken, View};
 use super::{attach, unit, variables};
 use crate::artifacts::config;
 use crate::files::path::{ancestors, base_name, parent};
-use crate::kubelet::{Arg, Body, Extent, Node};
+use crate::kubelet::{Arg, Body, Extent, Node, flag};
 use crate::syntax::env::Variable;
 
 /// What kubeadm's own drop-in reads.
@@ -78,7 +80,7 @@ pub fn env_files<'a>(
         let first = members.first()?.0;
         let mut node = from_env_files(&members)?;
         let view = View::new(disk, first, taken);
-        if let (Ok(top), None) = (top, node.flag_value("config"))
+        if let (Ok(top), None) = (top, node.flag_value(flag!("config")))
             && let Lookup::File(config) =
                 own.look_up(&format!("{top}{KUBEADM_CONFIG}"), Wanted::Config)
         {

@@ -22,27 +22,19 @@ mod view;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use attach::MISSING_LAYER;
+pub use attach::{MISSING_LAYER, SKIPPED_DROP_IN};
 pub use disk::File;
+pub use faults::{BROKEN_CONTINUATION, BROKEN_UNIT, DISCARDED_WORDS, MISUSED_VARIABLE};
 pub use launch::of_args;
 
 use crate::artifacts::{Artifact, Coverage, Format, Machine};
 use crate::files::Files;
-use crate::finding::{Finding, Rule};
+use crate::finding::Finding;
 use crate::kubelet::{Extent, Node};
 use disk::{Disk, Written};
 use repository::Repository;
 use root::Root;
 use view::{Taken, View};
-
-pub const RULES: &[&Rule] = &[
-    &attach::MISSING_LAYER,
-    &attach::SKIPPED_DROP_IN,
-    &faults::BROKEN_UNIT,
-    &faults::BROKEN_CONTINUATION,
-    &faults::DISCARDED_WORDS,
-    &faults::MISUSED_VARIABLE,
-];
 
 /// Gives a node the files that its flags name. If one is not among `files`, the node is partial.
 pub fn attach(node: &mut Node, files: &[File]) {

@@ -1,8 +1,10 @@
 //! The scanned files as a node's disk. They are rarely laid out like one, so a path is matched by its ending.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+
+use foldhash::HashSet;
 
 use super::disk::{Disk, File, Lookup, Wanted};
 use super::{loose, variables};
@@ -10,6 +12,7 @@ use crate::artifacts::Coverage;
 use crate::files::Files;
 use crate::files::display_name;
 use crate::files::path::{ancestors, base_name, below, deployed_name};
+use crate::sort;
 
 /// With more files of one name equally near, none is evidently the one.
 const MAX_CANDIDATES: usize = 32;
@@ -143,7 +146,7 @@ impl Disk for Repository<'_> {
                     Lookup::Absent | Lookup::Unseen => false,
                 })
                 .collect();
-            matches.sort_by_key(|(shared, _)| *shared);
+            sort::by_key(&mut matches, |(shared, _)| *shared);
             match (matches.pop(), matches.pop()) {
                 (Some((best, _)), Some((next, _))) if best == next => break,
                 (Some((_, found)), _) => return found,

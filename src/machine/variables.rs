@@ -3,6 +3,7 @@
 use super::disk::File;
 use crate::artifacts::first_statement;
 use crate::kubelet::catalog::FlagSpec;
+use crate::sort;
 use crate::syntax::env::{self, Variable};
 use crate::syntax::template::{self, Syntax};
 use crate::syntax::unit::{self, Escapes};
@@ -71,7 +72,7 @@ fn flag_name(word: &str) -> Option<String> {
 
 /// The words of variables, in kubeadm's order: the extra arguments come last.
 pub fn words(mut variables: Vec<Variable>) -> Vec<Text> {
-    variables.sort_by_key(|variable| variable.name.contains("EXTRA"));
+    sort::by_key(&mut variables, |variable| variable.name.contains("EXTRA"));
     let split = |variable: &Variable| {
         unit::words(&without_references(&variable.value), Escapes::Plain).words
     };

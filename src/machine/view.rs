@@ -1,7 +1,8 @@
 //! A disk as one kubelet sees it.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+
+use foldhash::HashSet;
 
 use super::disk::{Disk, File, Lookup, Wanted};
 use super::start::Mounts;

@@ -1,10 +1,11 @@
 //! The findings that a team has accepted for now.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -114,7 +115,7 @@ impl Baseline {
             left.range_mut(key..=worst).find(|(_, count)| **count > 0).map(|(_, count)| *count -= 1)
         };
         // One entry hides all the parts of a finding that has since been split.
-        let mut hidden_wholes = HashSet::new();
+        let mut hidden_wholes = HashSet::default();
         findings.retain(|finding| {
             let is_held = keys.next().and_then(&mut take).is_some();
             let Some(former) = finding.formerly() else { return !is_held };

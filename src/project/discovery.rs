@@ -1,7 +1,8 @@
 //! Which settings file applies where.
 
-use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
 
 use super::choices::Section;
 use super::settings::Settings;
@@ -11,6 +12,7 @@ use crate::files::SETTINGS_FILE;
 use crate::files::path::{relative, resolved};
 use crate::finding::Failure;
 use crate::kubelet::Node;
+use crate::sort;
 use crate::syntax::SourceFile;
 
 #[derive(Default)]
@@ -85,7 +87,7 @@ impl Discovered {
         let mut files = vec![main];
         let others = node.files().into_iter().filter_map(|file| governing(&file));
         files.extend(others.filter(|(its, _)| its.path == settings.path).map(|(_, file)| file));
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let all = settings.sections(&files).into_iter().flat_map(|section| &section.requirements);
         all.filter(|requirement| seen.insert(&requirement.path)).collect()
     }
@@ -117,7 +119,7 @@ impl Discovered {
 
 /// The settings files above some absolute paths, the deepest first.
 fn nearest(starts: &[PathBuf]) -> Vec<PathBuf> {
-    let mut has_file = HashMap::new();
+    let mut has_file = HashMap::default();
     let mut found: Vec<_> = starts
         .iter()
         .filter_map(|start| {
@@ -127,7 +129,7 @@ fn nearest(starts: &[PathBuf]) -> Vec<PathBuf> {
             })
         })
         .collect();
-    found.sort_by(|one, other| other.cmp(one));
+    sort::by(&mut found, |one, other| other.cmp(one));
     found.dedup();
     found.into_iter().map(|folder| folder.join(SETTINGS_FILE)).collect()
 }

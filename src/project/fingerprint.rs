@@ -2,8 +2,9 @@
 //!
 //! Baselines and code hosts keep these values, so the recipe is part of the baseline's format.
 
-use std::collections::HashMap;
 use std::fmt;
+
+use foldhash::HashMap;
 
 use crate::finding::Finding;
 use crate::syntax::{Nesting, Span};
@@ -60,7 +61,7 @@ fn key_before(span: &Span) -> &str {
 
 /// One for each finding, all different: like findings in one file are told apart by their order.
 pub fn fingerprints(findings: &[Finding]) -> Vec<String> {
-    let mut seen = HashMap::new();
+    let mut seen = HashMap::default();
     let unique = |finding: &Finding| {
         let (file, own) = (finding.span.file.name.clone(), Fingerprint::of(finding).to_string());
         let repeats = seen

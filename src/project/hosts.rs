@@ -1,8 +1,8 @@
 //! `--host`: only the nodes with certain names.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 
+use foldhash::HashSet;
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::finding::{Failure, nearest};

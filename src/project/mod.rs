@@ -11,9 +11,10 @@ mod interrupt;
 mod settings;
 mod suppress;
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
 
 pub use baseline::Baseline;
 pub use choices::{Selection, known_version};
@@ -29,6 +30,7 @@ use crate::files::{display_name, normalize};
 use crate::finding::{Failure, Finding, Rule, nearest};
 use crate::kubelet::Node;
 use crate::lint::{self, Report, Request};
+use crate::sort;
 use crate::sources::NodeOptions;
 use choices::Choices;
 use discovery::Discovered;
@@ -109,7 +111,7 @@ impl Project {
     }
 
     /// Calls `visit` for each node that has a chosen host.
-    pub fn each_node<T: Send>(
+    pub fn each_node<T: Send + 'static>(
         &self,
         visit: impl Fn(&Node, &NodeOptions) -> T + Sync,
     ) -> Visited<T> {
@@ -176,7 +178,7 @@ impl Project {
         }
         if !stale.is_empty() {
             report.findings.extend(self.chosen(stale));
-            report.findings.sort_by(|one, other| one.span.order().cmp(&other.span.order()));
+            sort::by(&mut report.findings, |one, other| one.span.order().cmp(&other.span.order()));
         }
         // Last, since a comment or an entry for another host is still in use.
         self.options.hosts.filter(&mut report);
@@ -218,7 +220,7 @@ impl Project {
 /// Every rule, in order of name.
 pub fn rules() -> Vec<&'static Rule> {
     let mut rules = Vec::from_iter(crate::rules::all());
-    rules.sort_by_key(|rule| rule.name);
+    sort::by_key(&mut rules, |rule| rule.name);
     rules
 }
 

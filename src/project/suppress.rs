@@ -1,8 +1,10 @@
 //! Hides the findings that comments name, and reports the comments that do nothing.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::choices::Choices;
 use super::comments::{MAX_REACH, comments_in};
@@ -10,6 +12,7 @@ use super::{is_syntax_error, rule_named};
 use crate::finding::{Finding, Rule, Severity};
 use crate::lint::Report;
 use crate::rules::run::{BAD_SUPPRESSION, UNUSED_SUPPRESSION};
+use crate::sort;
 use crate::syntax::{SourceFile, Span};
 
 /// What to do about a comment that hides nothing.
@@ -90,7 +93,7 @@ pub(super) fn by_comments<'a>(
 ) -> Vec<Finding> {
     let mut all_files: Vec<_> =
         report.files.iter().chain(report.findings.iter().map(|one| &one.span.file)).collect();
-    all_files.sort_by_key(|file| &file.name);
+    sort::by_key(&mut all_files, |file| &file.name);
     all_files.dedup_by(|one, other| one.name == other.name);
     let mut faults = Vec::new();
     let mut files: BTreeMap<_, _> = all_files
@@ -115,7 +118,7 @@ pub(super) fn by_comments<'a>(
         let mut idle = unused_in(&files, report, choices);
         hidden.extend(take_hidden(&mut idle, &mut files));
         report.findings.extend(faults.into_iter().chain(idle));
-        report.findings.sort_by(|one, other| one.span.order().cmp(&other.span.order()));
+        sort::by(&mut report.findings, |one, other| one.span.order().cmp(&other.span.order()));
     }
     hidden
 }

@@ -35,7 +35,10 @@ pub(super) fn push_printable(line: &mut String, character: char) {
 /// One line that no terminal or CI runner takes for a command.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let starts_as_command = text.trim_start().starts_with("::");
-    if !starts_as_command && !text.contains("##") && !text.contains(is_unprintable) {
+    // With no early exit, this test takes many bytes at a time.
+    let is_plain =
+        text.bytes().fold(true, |all, it| all & matches!(it, b' '..=b'~') & (it != b'#'));
+    if !starts_as_command && (is_plain || !text.contains("##") && !text.contains(is_unprintable)) {
         return text.into();
     }
     let mut line = String::from(if starts_as_command { "\\" } else { "" });

@@ -9,6 +9,7 @@ use super::escape::{printable, push_printable};
 use super::layout::{terminal_width, wrapped};
 use super::secrets::{MASK, MAX_LINES, Secrets};
 use crate::finding::Finding;
+use crate::sort;
 use crate::syntax::{Nesting, SourceFile, Span};
 
 /// A line of more bytes is cut down to what surrounds its places.
@@ -94,14 +95,14 @@ impl Excerpt {
                 (place.first_line..=place.last_line).map(|line| (&*place.span.file, line))
             })
             .collect();
-        lines.sort_by_key(|(file, line)| (&file.name, *line));
+        sort::by_key(&mut lines, |(file, line)| (&file.name, *line));
         lines.dedup_by_key(|(file, line)| (file.name.clone(), *line));
         let mut runs: Vec<_> =
             lines.chunk_by(|one, next| one.0.name == next.0.name && one.1 + 1 == next.1).collect();
         let is_main = |(file, line): &(&SourceFile, usize)| {
             file.name == finding.span.file.name && *line == main_line
         };
-        runs.sort_by_key(|run| !run.iter().any(is_main));
+        sort::by_key(&mut runs, |run| !run.iter().any(is_main));
 
         let digits = lines.iter().map(|(_, line)| line.ilog10() as usize + 1).max().unwrap_or(1);
         let room = terminal_width().map(|width| width - GUTTER - digits);
@@ -219,7 +220,7 @@ fn cuts(
         let around = start.saturating_sub(margin)..(end + MARGIN).min(start + place_width);
         windows.push(if fits { line.clone() } else { around });
     }
-    windows.sort_by_key(|window| window.start);
+    sort::by_key(&mut windows, |window| window.start);
     let mut at = line.start;
     for window in windows {
         cuts.push((at..window.start, GAP));
@@ -230,7 +231,7 @@ fn cuts(
     }
     cuts.push((at..line.end, GAP));
     cuts.retain(|(cut, _)| !cut.is_empty());
-    cuts.sort_by_key(|(cut, _)| cut.start);
+    sort::by_key(&mut cuts, |(cut, _)| cut.start);
     cuts
 }
 

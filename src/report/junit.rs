@@ -1,7 +1,9 @@
 //! JUnit XML: a suite for each file, with a failed case for each finding or else one that passes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
+
+use foldhash::HashMap;
 
 use super::printable;
 use super::view::{View, headline, in_full, location};
@@ -46,7 +48,7 @@ fn write_suite(file: &str, suite: &Suite, out: &mut dyn Write) -> io::Result<()>
         r#"  <testsuite name="{file}" tests="{tests}" failures="{failures}" errors="{errors}">"#
     )?;
     // GitLab shows only the first of the cases that share a name.
-    let mut uses = HashMap::new();
+    let mut uses = HashMap::default();
     let mut case = |name: String| {
         let count = *uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
         let repeat = if count > 1 { format!(" ({count})") } else { String::new() };

@@ -26,19 +26,25 @@ pub fn wrapped(text: &str, width: usize) -> Vec<String> {
         character == ' ' && !is_quoted
     });
     let overflows = |word: &str| terminal_width().is_some() && word.trim_end().width() > width;
-    let mut lines = vec![String::new()];
-    let mut add = |piece: &str| match lines.last_mut() {
-        Some(line) if line.is_empty() || line.width() + piece.width() <= width => {
-            line.push_str(piece)
+    let (mut lines, mut line, mut taken) = (Vec::new(), 0..0, 0);
+    let mut add = |piece: &str| {
+        let columns = if piece.is_ascii() { piece.len() } else { piece.width() };
+        if !line.is_empty() && taken + columns > width {
+            lines.push(line.clone());
+            (line.start, taken) = (line.end, 0);
         }
-        _ => lines.push(piece.into()),
+        line.end += piece.len();
+        taken += columns;
     };
     for word in words {
-        let is_long = overflows(word);
-        for part in word.split_inclusive(|it| is_long && matches!(it, ' ' | ',')) {
+        if !overflows(word) {
+            add(word);
+            continue;
+        }
+        for part in word.split_inclusive([' ', ',']) {
             let is_long = overflows(part);
             part.split_inclusive(|_| is_long).for_each(&mut add);
         }
     }
-    lines.iter().map(|line| line.trim_end_matches(' ').into()).collect()
+    lines.into_iter().chain([line]).map(|line| text[line].trim_end_matches(' ').into()).collect()
 }

@@ -12,6 +12,7 @@ use super::view::{View, headline, nodes};
 use super::{printable, write_json};
 use crate::finding::{Finding, Fix, Rule, Severity};
 use crate::project::{self, fingerprints};
+use crate::sort;
 use crate::syntax::Span;
 
 /// GitHub refuses a run that has more.
@@ -24,7 +25,7 @@ const ESCAPED_IN_PATH: &AsciiSet =
 pub fn write(view: &View, out: &mut dyn Write) -> io::Result<()> {
     let rules = project::rules();
     let mut results: Vec<_> = view.findings.iter().zip(fingerprints(&view.findings)).collect();
-    results.sort_by_key(|(finding, _)| Reverse(finding.severity));
+    sort::by_key(&mut results, |(finding, _)| Reverse(finding.severity));
     let results = results.iter().map(|(finding, fingerprint)| result(finding, fingerprint, &rules));
     let failures = &view.report.failures;
     let notifications = failures.iter().map(|failure| {

@@ -1,6 +1,8 @@
 //! What a run came to, and what it took the nodes to be.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
 
 use super::view::{location, some_of};
 use crate::finding::Severity;

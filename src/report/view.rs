@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use super::secrets::Secrets;
 use crate::finding::Finding;
 use crate::lint::Report;
-use crate::parallel;
 use crate::syntax::{HOLE, Nesting, Span};
+use crate::{parallel, sort};
 
 const MAX_MESSAGE_BYTES: usize = 1000;
 const MAX_RELATED: usize = 20;
@@ -48,9 +48,9 @@ impl<'a> View<'a> {
 fn most_severe<'a>(all: impl IntoIterator<Item = &'a Finding>, limit: usize) -> Vec<&'a Finding> {
     let mut chosen: Vec<_> = all.into_iter().enumerate().collect();
     if chosen.len() > limit {
-        chosen.sort_by_key(|(_, finding)| Reverse(finding.severity));
+        sort::by_key(&mut chosen, |(_, finding)| Reverse(finding.severity));
         chosen.truncate(limit);
-        chosen.sort_by_key(|(index, _)| *index);
+        sort::by_key(&mut chosen, |(index, _)| *index);
     }
     chosen.into_iter().map(|(_, finding)| finding).collect()
 }

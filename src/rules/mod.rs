@@ -14,7 +14,7 @@ pub use refusals::reservations::RESOURCES;
 
 use crate::finding::{Finding, Needs, Rule};
 use crate::kubelet::{Config, NodeSize};
-use crate::sources::{self, Profile};
+use crate::sources::Profile;
 use registry::REGISTRY;
 
 /// Adds what the checks find to the `findings` of resolving the configuration, and leaves one for each fault.
@@ -30,13 +30,12 @@ pub fn check(config: &Config, profile: Option<Profile>, findings: &mut Vec<Findi
             }
     };
     for entry in REGISTRY.iter().filter(|entry| entry.rules.iter().any(|rule| applies(rule))) {
-        findings.extend(entry.checks.iter().flat_map(|check| check(config)));
+        entry.checks.iter().for_each(|check| check(config, findings));
     }
     findings.retain(|finding| applies(finding.rule));
     supersede::drop_superseded(findings);
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    let of_sources = sources::ALL.iter().flat_map(|source| source.rules);
-    REGISTRY.iter().flat_map(|entry| entry.rules).chain(of_sources).copied()
+    REGISTRY.iter().flat_map(|entry| entry.rules).copied()
 }

@@ -3,26 +3,56 @@
 use super::{advice, gates, layers, neighbours, refusals, run};
 use crate::finding::{Finding, Rule};
 use crate::kubelet::{self, Config, decode, delimiter, flags};
+use crate::{artifacts, machine, sources};
 
 /// A rule and its checks, which run only where its `when` holds. Rules share an entry where one
 /// check tells their faults apart.
 pub struct Entry {
     pub rules: &'static [&'static Rule],
-    pub checks: &'static [fn(&Config) -> Vec<Finding>],
+    pub checks: &'static [Check],
 }
+
+type Check = fn(&Config, &mut Vec<Finding>);
 
 /// `RULE => check;`, where a check returns an `Option` or a `Vec` of findings.
 macro_rules! entries {
     ($($($rule:path),+ $(=> $($check:path),+)?;)*) => {
         &[$(Entry {
             rules: &[$(&$rule),+],
-            checks: &[$($(|config| Vec::from_iter($check(config))),+)?],
+            checks: &[$($(|config, findings| findings.extend($check(config))),+)?],
         }),*]
     };
 }
 
 #[rustfmt::skip]
 pub static REGISTRY: &[Entry] = entries! {
+    // Found while a repository's files are read.
+    artifacts::SYNTAX_ERROR;
+    artifacts::config::IGNORED_TEXT;
+    artifacts::UNCHECKED_TEMPLATE;
+    sources::unchecked::UNCHECKED_SETTINGS;
+
+    // Found on the way from a unit or a script to the kubelet.
+    machine::MISSING_LAYER;
+    machine::SKIPPED_DROP_IN;
+    machine::BROKEN_UNIT;
+    machine::BROKEN_CONTINUATION;
+    machine::DISCARDED_WORDS;
+    machine::MISUSED_VARIABLE;
+    sources::BLANK_AFTER_BACKTICK;
+
+    // Found while an installer's settings become the kubelet's.
+    sources::REFUSED_BY_INSTALLER;
+    sources::IGNORED_BY_INSTALLER;
+    sources::INSTALLER_SCHEMA;
+    sources::GATE_MISSING_ON_COMPONENT;
+    sources::MISSPELT_COMPONENT_GATE;
+    sources::RESERVATION_NOT_ENFORCED;
+    sources::WINDOWS_POOL_WITH_LINUX_FLAGS;
+    sources::kubespray::UNKNOWN_VARIABLE;
+    sources::kubespray::MANGLED_VALUE;
+    sources::kubespray::CGROUP_NOT_ENABLED;
+
     // Found while the kubelet's files and flags are read.
     decode::BAD_HEADER;
     decode::UNKNOWN_FIELD;

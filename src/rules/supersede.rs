@@ -1,11 +1,11 @@
 //! One fault gives one finding. Checks cannot see one another's findings; this pass alone drops any.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::finding::{Finding, Severity};
 
 pub fn drop_superseded(findings: &mut Vec<Finding>) {
-    let (mut refused, mut superseded) = (HashSet::new(), HashSet::new());
+    let (mut refused, mut superseded) = (HashSet::default(), HashSet::default());
     for finding in findings.iter().filter(|finding| finding.span.is_users()) {
         let Some(field) = &finding.field else { continue };
         if finding.severity == Severity::Error {
@@ -13,7 +13,7 @@ pub fn drop_superseded(findings: &mut Vec<Finding>) {
         }
         superseded.extend(finding.rule.supersedes.iter().map(|rule| (rule.name, field.clone())));
     }
-    let mut causes = HashSet::new();
+    let mut causes = HashSet::default();
     findings.retain(|finding| {
         let rule = finding.rule;
         let yields = rule.when.yields_to_errors && finding.severity < Severity::Error;

@@ -1,8 +1,8 @@
 //! The documents that the editor has open, and what was last found in each.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
+use foldhash::HashMap;
 use gen_lsp_types as lsp;
 use lsp_server::Notification;
 
@@ -47,7 +47,7 @@ impl Document {
 
 impl Documents {
     pub fn new(node_options: NodeOptions) -> Self {
-        Self { node_options, open: HashMap::new(), closed: Vec::new() }
+        Self { node_options, open: HashMap::default(), closed: Vec::new() }
     }
 
     pub fn set(&mut self, uri: lsp::Uri, version: i32, text: String) {

@@ -4,11 +4,8 @@ use super::context::Context;
 use super::installer::{has_unseen_keys, name_of};
 use super::kubeadm::KUBEADM;
 use super::source::{Found, Read, Source};
-use super::unchecked::UNCHECKED_SETTINGS;
-use crate::artifacts::config::{self, GROUP, IGNORED_TEXT, anchor, has_kubelet_fields};
-use crate::artifacts::{
-    Artifact, Format, Part, SYNTAX_ERROR, Selected, Selector, UNCHECKED_TEMPLATE, declares,
-};
+use crate::artifacts::config::{self, GROUP, anchor, has_kubelet_fields};
+use crate::artifacts::{Artifact, Format, Part, Selected, Selector, declares};
 use crate::kubelet::catalog::Field;
 use crate::kubelet::{Body, Document, Extent, KIND, Node, Reader, Stated};
 use crate::syntax::Value;
@@ -21,7 +18,6 @@ pub(super) const SOURCE: Source = Source {
             || declares(text, "v1") && text.contains("\n  name: kubelet-config")
     },
     read: Read::EachFile(read),
-    rules: &[&SYNTAX_ERROR, &IGNORED_TEXT, &UNCHECKED_TEMPLATE, &UNCHECKED_SETTINGS],
 };
 
 const DUMP: &str = "kubeletconfig";

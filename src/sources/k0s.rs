@@ -1,6 +1,6 @@
 //! k0s: worker profiles, and `--kubelet-extra-args` in k0sctl, k0smotron and scripts.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::installer::{
     EMPTY_ENFORCEMENT, EMPTY_THRESHOLDS, INSTALLER_SCHEMA, Installer, Overwritten, is_zero,
@@ -26,7 +26,6 @@ pub(super) const SOURCE: Source = Source {
             && (declares(text, "k0s.k0sproject.io/") || declares(text, K0SCTL))
     },
     read: Read::EachFile(read),
-    rules: &[],
 };
 
 const OPTION: &str = "--kubelet-extra-args";
@@ -249,7 +248,7 @@ fn add_flags(node: &mut Node, flags: &Text) {
             kept.push(Text::concat([word.clone(), Text::derived("=", &word.span())], &word.span()));
         }
     }
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     let winners = kept.iter().rev().filter(|word| seen.insert(word.split('=').next()));
     node.args = winners.cloned().map(Arg::Word).collect();
     node.args.reverse();

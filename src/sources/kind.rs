@@ -1,6 +1,6 @@
 //! kind's cluster file, whose patches change the kubeadm configuration that kind generates.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::component_gates::{self, Gates};
 use super::installer::{self, Installer, flag_name, joined, without};
@@ -12,6 +12,7 @@ use crate::artifacts::{Selected, Selector, declares};
 use crate::facts;
 use crate::finding::{Finding, nearest};
 use crate::kubelet::{API_VERSION, Arg, Document, KIND, Reader};
+use crate::sort;
 use crate::syntax::{Data, Entry, Text, Value};
 use crate::values::{Releases, Version};
 
@@ -23,7 +24,6 @@ pub(super) const SOURCE: Source = Source {
     ],
     owns: |text| GROUPS.iter().any(|group| declares(text, group)),
     read: Read::EachFile(read),
-    rules: &[],
 };
 
 const GROUPS: [&str; 2] = ["kind.x-k8s.io/", "kind.sigs.k8s.io/"];
@@ -59,7 +59,7 @@ fn read_cluster(selected: &Selected, context: &Context, found: &mut Found) {
         .iter()
         .collect();
     // The first control plane runs `kubeadm init`.
-    machines.sort_by_key(|machine| role(machine) != "control-plane");
+    sort::by_key(&mut machines, |machine| role(machine) != "control-plane");
     let stated = |machine: &Value| facts::version_of_image(machine.text_at("image")?);
     let version_of = |machine| {
         let own = told.or(stated(machine).map(|stated| stated.value));
@@ -263,7 +263,9 @@ fn args_of<'a>(
 }
 
 fn removed_flags(patch: &Value) -> HashSet<&str> {
-    let Some(flags) = patch.at("nodeRegistration.kubeletExtraArgs") else { return HashSet::new() };
+    let Some(flags) = patch.at("nodeRegistration.kubeletExtraArgs") else {
+        return HashSet::default();
+    };
     let of_map = flags.entries().iter().filter(|it| it.value.is_null()).map(|it| &it.key);
     let empty = flags
         .items()

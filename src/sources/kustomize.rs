@@ -1,7 +1,8 @@
 //! Kustomize's patches, and what they patch. Neither is all of a node.
 
-use std::collections::HashSet;
 use std::path::Path;
+
+use foldhash::HashSet;
 
 use super::context::Context;
 use crate::files::display_name;

@@ -3,7 +3,7 @@
 use super::installer::{Installer, arg, unless_placeholder};
 use super::{Context, Found, Read, Source};
 use crate::artifacts::{Artifact, Selected, Selector};
-use crate::kubelet::{Arg, Extent, Node};
+use crate::kubelet::{Arg, Extent, Node, flag};
 use crate::machine::{self, File};
 use crate::syntax::template::{Syntax, mask};
 use crate::syntax::{Entry, Text, Value};
@@ -13,7 +13,6 @@ pub(super) const SOURCE: Source = Source {
     selects: &[Selector::Name(FILE), Selector::Key(LAUNCH_KEY)],
     owns: |_| false,
     read: Read::EachFile(read),
-    rules: &[],
 };
 
 const FILE: &str = "args/kubelet";
@@ -49,7 +48,7 @@ fn of_file(file: &Artifact, is_edited: bool) -> Option<Node> {
     let args = words.iter().map(|word| Arg::Word(unless_placeholder(&without_quotes(word))));
     let mut node =
         Node { args: args.collect(), ..MICROK8S.node(&file.file().name, words.first()?.span()) };
-    if is_edited || node.flag_value("kubeconfig").is_none() {
+    if is_edited || node.flag_value(flag!("kubeconfig")).is_none() {
         node.extent = Extent::Partial;
     }
     Some(node)

@@ -14,7 +14,6 @@ pub(super) const SOURCE: Source = Source {
     selects: &[Selector::Option(OPTION), Selector::Key(INPUT)],
     owns: |_| false,
     read: Read::EachFile(read),
-    rules: &[],
 };
 
 const OPTION: &str = "--extra-config";

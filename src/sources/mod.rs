@@ -30,12 +30,16 @@ pub mod unchecked;
 mod variables;
 mod windows;
 
+pub use aks::{RESERVATION_NOT_ENFORCED, WINDOWS_POOL_WITH_LINUX_FLAGS};
+pub use component_gates::{GATE_MISSING_ON_COMPONENT, MISSPELT_COMPONENT_GATE};
 pub use config_file::has_field_names;
 pub use context::{Context, NodeOptions, Profile};
+pub use installer::{IGNORED_BY_INSTALLER, INSTALLER_SCHEMA, REFUSED_BY_INSTALLER};
 pub use kustomize::Fragments;
 pub use roles::fill_templates;
 pub use source::{Found, Read, Source};
 pub use terms::terms;
+pub use windows::BLANK_AFTER_BACKTICK;
 
 /// In the order that they run. What one has read is no config of its own to a later one, so the
 /// general ones come last.

@@ -21,7 +21,6 @@ pub(super) const SOURCE: Source = Source {
             || declares(text, "performance.openshift.io/") && text.contains(ANNOTATION)
     },
     read: Read::EachFile(read),
-    rules: &[],
 };
 
 const GROUP: &str = "machineconfiguration.openshift.io/v1";

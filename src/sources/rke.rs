@@ -15,7 +15,6 @@ pub(super) const SOURCE: Source = Source {
     selects: &[Selector::Key("services")],
     owns: |_| false,
     read: Read::EachFile(read),
-    rules: &[],
 };
 
 const RKE: Installer = Installer { name: "RKE", defaults: "" };

@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use crate::artifacts::{Selected, Selector};
-use crate::finding::{Finding, Rule};
+use crate::finding::Finding;
 use crate::kubelet::Node;
 
 /// One installer, or one way of keeping kubelet settings.
@@ -13,7 +13,6 @@ pub struct Source {
     /// Whether YAML or JSON that does not parse is certainly this source's, and so is reported.
     pub owns: fn(&str) -> bool,
     pub read: Read,
-    pub rules: &'static [&'static Rule],
 }
 
 /// What is selected comes in order of file, and then as it is written.
@@ -40,7 +39,7 @@ pub fn by_artifact<'s, 'a>(
 
 /// What was selected on each machine, in the order that the machines first appear.
 pub fn by_machine<'a>(selected: impl IntoIterator<Item = Selected<'a>>) -> Vec<Vec<Selected<'a>>> {
-    let (mut machines, mut index) = (Vec::<Vec<_>>::new(), std::collections::HashMap::new());
+    let (mut machines, mut index) = (Vec::<Vec<_>>::new(), foldhash::HashMap::default());
     for one in selected {
         let at = *index.entry(one.machine.id()).or_insert(machines.len());
         machines.resize_with(machines.len().max(at + 1), Vec::new);

@@ -12,7 +12,6 @@ pub(super) const SOURCE: Source = Source {
     selects: &[Selector::Name("")],
     owns,
     read: Read::Together(read),
-    rules: machine::RULES,
 };
 
 /// Whether text is cloud-init, Butane, Ignition or a MachineConfig, and has kubelet settings.

@@ -13,7 +13,6 @@ pub(super) const SOURCE: Source = Source {
     selects: &[Selector::KeyWith("kubelet"), Selector::KeyWith("KUBELET")],
     owns: |_| false,
     read: Read::EachFile(read),
-    rules: &[],
 };
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {

@@ -20,7 +20,6 @@ pub(super) const SOURCE: Source = Source {
     selects: &[Selector::File],
     owns: |_| false,
     read: Read::EachFile(read),
-    rules: &[],
 };
 
 const ROLE: &str = "a role passes this on to a kubelet";
@@ -51,7 +50,13 @@ const OTHER_WORDS: [&str; 17] = [
 ];
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
-    for file in selected.iter().map(|it| it.artifact).filter(|it| !is_vendored(it.name())) {
+    // A config is no variable, though a chart may include one that is named for the kubelet.
+    let may_be_ours = |file: &&Artifact| {
+        let is_config = file.format() == Format::Config
+            && !file.name().to_ascii_lowercase().contains("kubelet");
+        !is_vendored(file.name()) && !is_config
+    };
+    for file in selected.iter().map(|it| it.artifact).filter(may_be_ours) {
         let mut reader = Reader { context, found, assumption: ROLE };
         let place = file.file().place.as_str();
         let chart = chart_around(place, context);

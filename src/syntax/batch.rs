@@ -1,6 +1,6 @@
 //! The commands of a Windows batch file, as far as they can be known without running it.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::Text;
 use super::powershell::split_command_line;
@@ -10,7 +10,7 @@ const EXPANSION_BUDGET: usize = 1 << 20;
 
 /// The words of each command. A variable is filled in if only plain `set` lines give it a value.
 pub fn commands(text: &Text) -> Vec<Vec<Text>> {
-    let mut variables = Variables { values: HashMap::new(), budget: EXPANSION_BUDGET };
+    let mut variables = Variables { values: HashMap::default(), budget: EXPANSION_BUDGET };
     let (mut commands, mut parts) = (Vec::new(), Vec::new());
     for line in text.lines() {
         if let Some(continued) = line.trim_end().strip_suffix('^') {

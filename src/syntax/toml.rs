@@ -6,6 +6,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{Data, Entry, HOLE, Nesting, Span, Style, SyntaxError, Text, Value};
+use crate::sort;
 
 pub fn parse(text: &Text) -> Result<Value, SyntaxError> {
     let text = if text.has_hole() { quote_holes(text) } else { text.clone() };
@@ -20,7 +21,7 @@ pub fn parse(text: &Text) -> Result<Value, SyntaxError> {
 
 fn map(text: &Text, table: &DeTable, place: &Span) -> Value {
     let mut pairs: Vec<_> = table.iter().collect();
-    pairs.sort_by_key(|(key, _)| key.span().start);
+    sort::by_key(&mut pairs, |(key, _)| key.span().start);
     let entries = pairs
         .into_iter()
         .map(|(key, it)| Entry::new(string(text, key.get_ref(), key.span()), value(text, it)));

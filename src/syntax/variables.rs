@@ -1,6 +1,6 @@
 //! What a script's variables are certain to hold, as it is read from top to bottom.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{HOLE, Text};
 
@@ -71,11 +71,11 @@ impl Variables {
     }
 
     pub(super) fn forget_all(&mut self) {
-        self.values = HashMap::new();
+        self.values = HashMap::default();
     }
 
     pub(super) fn enter(&mut self) {
-        self.blocks.push(HashMap::new());
+        self.blocks.push(HashMap::default());
     }
 
     /// The block may not have run, so what it set or added is no longer known.

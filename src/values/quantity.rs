@@ -119,8 +119,16 @@ impl FromStr for Quantity {
         if !has_digits && (text.is_empty() || twos > 40 || tens < -9) {
             return Err(BadQuantity::Malformed);
         }
-        let digits = whole.bytes().chain(fraction.bytes()).map(|digit| digit - b'0');
-        let mut nanos = scaled(digits, twos, tens + 9 - fraction.len() as i64);
+        let mut nanos = match (whole.parse::<u32>(), fraction, tens + 9) {
+            // The usual amount needs no long multiplication.
+            (Ok(count), "", tens @ 0..=18) => {
+                (i128::from(count) << twos) * i128::from(10_u64.pow(tens as u32))
+            }
+            (_, _, tens) => {
+                let digits = whole.bytes().chain(fraction.bytes()).map(|digit| digit - b'0');
+                scaled(digits, twos, tens - fraction.len() as i64)
+            }
+        };
         if notation == Notation::Binary {
             nanos = nanos.min(Self::whole(i64::MAX).nanos);
         }

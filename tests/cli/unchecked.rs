@@ -15,6 +15,10 @@ fn findings((name, text): (&str, &str)) -> Vec<String> {
 fn programs_and_edits_are_named_once_at_their_first_setting() {
     for file in [
         PROGRAM,
+        (
+            "hosts.j2",
+            "[all:vars]\nedits=[{'key': 'kubeletArguments.pods-per-core', 'value': ['20']}]\n",
+        ),
         ("k3s.nix", "{\n  flags = [ \"--kubelet-arg=max-pods=50\" ];\n}\n"),
         ("edit.sh", "F=/var/lib/kubelet/config.yaml\nsed -i 's/^maxPods.*/maxPods: 50/' $F\n"),
         (
@@ -45,6 +49,14 @@ fn what_only_speaks_of_settings_is_silent() {
         (
             "check.sh",
             "# kubelet --max-pods=50\necho \"give the kubelet --max-pods=50\"\nps ax | grep -- --max-pods=50\n",
+        ),
+        (
+            "vars/main.yml",
+            "base_kubelet_config:\n  apiVersion: kubelet.config.k8s.io/v1beta1\n  kind: KubeletConfiguration\n\nother: 1\n",
+        ),
+        (
+            "args.tf",
+            "locals {\n  a = var.b ? \" --register-with-taints=${join(\",\", var.kubelet_taints)}\" : \"\"\n}\n",
         ),
         ("variables.tf", "variable \"kubelet_extra_args\" {\n  default = \"\"\n}\n"),
     ] {

@@ -1,6 +1,8 @@
 //! What changes on each node from one set of files to another.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 
 use super::pairing::{Pair, Side};
 use crate::analysis::meaning::Meaning;
@@ -10,9 +12,9 @@ use crate::finding::{Finding, Severity};
 use crate::kubelet::catalog::Field;
 use crate::kubelet::{self, Config, Node, Target};
 use crate::lint::{Basis, NodeSummary};
-use crate::parallel;
 use crate::sources::NodeOptions;
 use crate::values::Version;
+use crate::{parallel, sort};
 
 #[derive(Default)]
 pub struct Changes {
@@ -262,7 +264,7 @@ fn new_errors(mut now: Vec<Finding>, before: impl FnOnce() -> Vec<Finding>) -> V
 
 /// Each error once, with all of its nodes.
 fn merged(mut errors: Vec<Finding>) -> Vec<Finding> {
-    errors.sort_by(|one, other| {
+    sort::by(&mut errors, |one, other| {
         (one.span.order(), &one.message).cmp(&(other.span.order(), &other.message))
     });
     errors.dedup_by(|repeat, kept| {

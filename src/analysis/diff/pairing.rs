@@ -1,12 +1,14 @@
 //! Which node of one side is which node of the other.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
 
 use crate::files::path::parent;
 use crate::files::{display_name, normalize};
 use crate::finding::Finding;
 use crate::kubelet::Node;
+use crate::sort;
 use crate::sources::NodeOptions;
 use crate::syntax::Span;
 
@@ -90,7 +92,7 @@ impl Side {
 
     /// A name for each host that tells it from the others.
     pub(super) fn unique_names(&self, hosts: &[Host]) -> Vec<String> {
-        let mut counts: HashMap<&str, usize> = HashMap::new();
+        let mut counts: HashMap<&str, usize> = HashMap::default();
         hosts.iter().for_each(|host| *counts.entry(host.name).or_default() += 1);
         let name = |host: &Host| {
             let anchor = &self.nodes[host.node].0.anchor;
@@ -128,7 +130,9 @@ pub fn pairs(old: &Side, new: &Side, choosing_hosts: bool) -> Vec<Pair> {
             after.map(|at| (&new_hosts[at], &new_names[at])),
             before.map(|at| (&old_hosts[at], &old_names[at])),
         ];
-        both.sort_by_key(|side| side.map(|(host, _)| (host.is_dump, host.is_named_after_file)));
+        sort::by_key(&mut both, |side| {
+            side.map(|(host, _)| (host.is_dump, host.is_named_after_file))
+        });
         let (host, name) = both.into_iter().flatten().next()?;
         // A node that is named after its file has one name in both folders.
         let shown = if old.is_folder && new.is_folder { &host.key } else { host.name };
@@ -170,7 +174,7 @@ fn by_name(old: &[Host], new: &[Host]) -> Vec<(Option<usize>, Option<usize>)> {
     let mut partners = vec![None; new.len()];
     let mut unmatched: Vec<usize> = (0..old.len()).collect();
     for key in rounds {
-        let mut waiting: HashMap<_, Vec<usize>> = HashMap::new();
+        let mut waiting: HashMap<_, Vec<usize>> = HashMap::default();
         unmatched.iter().rev().for_each(|&at| waiting.entry(key(&old[at])).or_default().push(at));
         for (host, partner) in new.iter().zip(&mut partners).filter(|(_, it)| it.is_none()) {
             *partner = waiting.get_mut(&key(host)).and_then(Vec::pop);

@@ -8,7 +8,7 @@ use super::pairing::Side;
 use crate::analysis::setting::{Place, SettingPath, has_field};
 use crate::kubelet::{self, Config};
 use crate::lint::NodeSummary;
-use crate::parallel;
+use crate::{parallel, sort};
 
 pub struct Spread {
     pub nodes: Vec<String>,
@@ -103,6 +103,6 @@ fn divergence(
 
 fn commonest_first<K>(variants: impl IntoIterator<Item = (K, Variant)>) -> Vec<Variant> {
     let mut variants: Vec<_> = variants.into_iter().map(|(_, variant)| variant).collect();
-    variants.sort_by_key(|variant| std::cmp::Reverse(variant.nodes.len()));
+    sort::by_key(&mut variants, |variant| std::cmp::Reverse(variant.nodes.len()));
     variants
 }

@@ -1,6 +1,8 @@
 //! The installer moves with the kubelet, so its files are read again for each release on the way.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
 
 use crate::finding::Finding;
 use crate::kubelet::Node;

@@ -1,6 +1,6 @@
 //! Cluster API's objects, which make up a cluster by naming one another.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::installers;
 use super::scope::Scope;
@@ -26,7 +26,7 @@ fn name_at<'a>(object: &'a Value, path: &str) -> Option<Name<'a>> {
 /// A scope for the bootstrap configs of each cluster among the objects of one folder. A name that
 /// is used twice there links nothing, unless both ends are in one file.
 pub(super) fn scopes(objects: &[&Value]) -> Vec<Scope> {
-    let mut by_name: HashMap<_, Vec<&Value>> = HashMap::new();
+    let mut by_name: HashMap<_, Vec<&Value>> = HashMap::default();
     for &object in objects {
         if let Some((kind, name)) = object.text_at("kind").zip(name_at(object, "metadata.name")) {
             by_name.entry((kind.as_str(), name)).or_default().push(object);

@@ -1,6 +1,7 @@
 //! The files beside a node's own that describe the same machine or cluster.
 
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use super::cluster_api;
 use super::scope::{self, Audience, MARKERS, Scope};
@@ -9,7 +10,7 @@ use crate::artifacts::{Artifact, is_vendored};
 use crate::files::path::{base_name, deployed_name, ending, parent};
 use crate::files::{Files, display_name};
 use crate::kubelet::KIND;
-use crate::syntax::Text;
+use crate::syntax::{SourceFile, Text};
 
 /// The top folders of a machine's file system.
 const SYSTEM_FOLDERS: [&str; 5] = ["etc", "var", "usr", "lib", "opt"];
@@ -60,71 +61,72 @@ pub(super) fn home(place: &str) -> &str {
     folder
 }
 
-/// What the files of one [`home`] say.
-#[derive(Default)]
+/// The files of one [`home`].
 pub(super) struct Folder {
-    /// The places of the files that have kubelet settings.
+    /// The places of those that have kubelet settings.
     kubelets: Vec<String>,
-    scopes: Vec<Scope>,
-    pub names_own_address_pools: bool,
+    files: Vec<Arc<SourceFile>>,
+    scopes: OnceLock<Vec<Scope>>,
+    names_own_address_pools: OnceLock<bool>,
 }
 
 impl Folder {
-    /// `marked` are those of its files that have been opened for the sources.
+    /// `marked` are those of its files that have been opened for the sources, in order of place.
     pub fn read(name: &str, marked: &[&Artifact], files: &Files) -> Self {
         let has_kubelet = |it: &&&Artifact| KUBELET_WORDS.iter().any(|word| it.text.contains(word));
         let kubelets =
             marked.iter().filter(has_kubelet).map(|it| it.file().place.clone()).collect();
-        let mut folder = Self { kubelets, ..Self::default() };
         let under = files.under(Path::new(if name.is_empty() { "." } else { name }));
         let is_ours = |place: &String| {
             home(place) == name
                 && ENDINGS.contains(&ending(deployed_name(place)))
                 && !is_vendored(place)
         };
-        let places: Vec<_> =
+        let mut places: Vec<_> =
             under.iter().map(|it| display_name(it)).filter(is_ours).take(MAX_FILES + 1).collect();
         if places.len() > MAX_FILES {
-            return folder;
+            places.clear();
         }
-        let mut own_files = Vec::new();
-        for place in &places {
-            let opened = marked.iter().find(|it| it.file().place == *place);
-            let load = || files.try_load(Path::new(place)).ok();
-            let Some(file) = opened.map(|it| it.file().clone()).or_else(load) else { continue };
-            folder.names_own_address_pools |= [base_name(&file.place), &file.text]
-                .into_iter()
-                .any(scope::names_own_address_pools);
-            if MARKERS.in_text(file.text.as_bytes()) == 0 {
-                continue;
-            } else if matches!(ending(deployed_name(&file.place)), "conf" | "toml" | "json")
-                && !file.text.contains("[Service]")
+        let load = |place: &String| match opened(marked, place) {
+            Some(artifact) => Some(artifact.file().clone()),
+            None => files.try_load(Path::new(place)).ok(),
+        };
+        let files = places.iter().filter_map(load).collect();
+        Self { kubelets, files, scopes: OnceLock::new(), names_own_address_pools: OnceLock::new() }
+    }
+
+    pub fn names_own_address_pools(&self) -> bool {
+        let mut texts = self.files.iter().flat_map(|file| [base_name(&file.place), &file.text]);
+        *self.names_own_address_pools.get_or_init(|| texts.any(scope::names_own_address_pools))
+    }
+
+    fn scopes(&self, marked: &[&Artifact]) -> Vec<Scope> {
+        let (mut shared, mut own_files) = (Vec::new(), Vec::new());
+        for file in self.files.iter().filter(|file| MARKERS.in_text(file.text.as_bytes()) != 0) {
+            let name = deployed_name(&file.place);
+            if matches!(ending(name), "conf" | "toml" | "json") && !file.text.contains("[Service]")
             {
-                own_files.push((deployed_name(&file.place).to_owned(), Text::of_file(&file)));
+                own_files.push((name, Text::of_file(file)));
                 continue;
             }
-            let scopes = match opened {
+            let scopes = match opened(marked, &file.place) {
                 Some(artifact) => scope::of_file(artifact),
-                None => scope::of_file(&Artifact::of_file(&file)),
+                None => scope::of_file(&Artifact::of_file(file)),
             };
-            let shared = scopes.into_iter().filter(|scope| scope.audience.is_some());
-            folder.scopes.extend(shared);
+            shared.extend(scopes.into_iter().filter(|scope| scope.audience.is_some()));
         }
-        let said = Statements::of_files(own_files.iter().map(|(path, text)| (path.as_str(), text)));
-        folder.scopes.push(Scope {
-            extents: Vec::new(),
-            audience: Some(Audience::SelfManaged),
-            said,
-        });
-        folder
+        let said = Statements::of_files(own_files.iter().map(|(path, text)| (*path, text)));
+        shared.push(Scope { extents: Vec::new(), audience: Some(Audience::SelfManaged), said });
+        shared
     }
 
     /// For a node with these files. Nothing, if another kubelet's settings are here too: whose the
     /// other files are is then unknown.
-    pub fn statements(&self, audience: Audience, own: &[&str]) -> Statements {
+    pub fn statements(&self, audience: Audience, own: &[&str], marked: &[&Artifact]) -> Statements {
         let mut said = Statements::default();
         if self.kubelets.iter().all(|place| own.contains(&place.as_str())) {
-            let scopes = self.scopes.iter().filter(|scope| scope.audience == Some(audience));
+            let scopes = self.scopes.get_or_init(|| self.scopes(marked)).iter();
+            let scopes = scopes.filter(|scope| scope.audience == Some(audience));
             scopes.for_each(|scope| said.extend(&scope.said));
         }
         // The script beside a config may be for the next upgrade.
@@ -133,6 +135,10 @@ impl Folder {
         });
         said
     }
+}
+
+fn opened<'a>(marked: &[&'a Artifact], place: &str) -> Option<&'a Artifact> {
+    Some(marked[marked.binary_search_by(|it| it.file().place.as_str().cmp(place)).ok()?])
 }
 
 pub(super) fn cluster_api_scopes(marked: &[&Artifact]) -> Vec<Scope> {

@@ -3,6 +3,7 @@
 use super::statements::{Statements, Topic};
 use crate::files::path::{base_name, ending, parent};
 use crate::kubelet::RuntimeKind;
+use crate::sort;
 use crate::syntax::Text;
 use crate::syntax::ini::{self, Line};
 
@@ -43,7 +44,7 @@ impl Statements {
                 own.for_each(|(_, key, value)| all.add_sysctl(&key, value));
             }
         }
-        drop_ins.sort_by(|(one, _), (other, _)| other.cmp(one));
+        sort::by(&mut drop_ins, |(one, _), (other, _)| other.cmp(one));
         let mut strongest = Self::default();
         for of_one_name in drop_ins.chunk_by(|(one, _), (next, _)| one == next) {
             let mut said = Self::default();

@@ -9,27 +9,24 @@ mod options;
 mod scope;
 mod statements;
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
+
+use foldhash::HashMap;
 
 pub use statements::{Statements, Topic};
 
 use crate::artifacts::Artifact;
 use crate::files::Files;
 use crate::kubelet::{Facts, Node};
+use crate::sort;
 use folder::{Folder, home};
 use scope::{Audience, Scope};
 
 pub struct Neighbours<'a> {
     files: &'a Files<'a>,
     /// By place.
-    in_files: HashMap<&'a str, (&'a Artifact, OnceLock<InFile>)>,
+    in_files: HashMap<&'a str, (&'a Artifact, OnceLock<Vec<Scope>>)>,
     homes: HashMap<&'a str, Home<'a>>,
-}
-
-struct InFile {
-    scopes: Vec<Scope>,
-    names_own_address_pools: bool,
 }
 
 #[derive(Default)]
@@ -42,7 +39,7 @@ struct Home<'a> {
 impl<'a> Neighbours<'a> {
     /// `marked` are the files that may have kubelet settings.
     pub fn new(files: &'a Files<'a>, marked: &'a [Artifact]) -> Self {
-        let (mut in_files, mut homes) = (HashMap::new(), HashMap::<_, Home>::new());
+        let (mut in_files, mut homes) = (HashMap::default(), HashMap::<_, Home>::default());
         for artifact in marked {
             let place = artifact.file().place.as_str();
             in_files.insert(place, (artifact, OnceLock::new()));
@@ -59,40 +56,41 @@ impl<'a> Neighbours<'a> {
         }
         let place = node.anchor.file.place.as_str();
         let ((file, in_file), around) = (self.in_files.get(place)?, self.homes.get(home(place))?);
-        let in_file = in_file.get_or_init(|| InFile {
-            scopes: scope::of_file(file),
-            names_own_address_pools: scope::names_own_address_pools(&file.text),
-        });
+        let in_file = in_file.get_or_init(|| scope::of_file(file));
         let by_name = (node.installer == Some("Cluster API"))
             .then(|| around.cluster_api.get_or_init(|| folder::cluster_api_scopes(&around.marked)));
         let holds = |scope: &&Scope| scope.extents.iter().any(|it| it.contains(&node.anchor));
         let mut scopes: Vec<_> =
-            in_file.scopes.iter().chain(by_name.into_iter().flatten()).filter(holds).collect();
-        scopes.sort_by_key(|scope| scope.size());
+            in_file.iter().chain(by_name.into_iter().flatten()).filter(holds).collect();
+        sort::by_key(&mut scopes, |scope| scope.size());
         let mut said = Statements::default();
         for equally_near in scopes.chunk_by(|one, next| one.size() == next.size()) {
             let mut together = Statements::default();
             equally_near.iter().for_each(|scope| together.extend(&scope.said));
             said.fall_back_on(together);
         }
-        let mut has_own_pools = in_file.names_own_address_pools;
-        if let Some(audience) = audience(node).filter(|_| file.file().path().is_some()) {
-            let folder =
-                around.folder.get_or_init(|| Folder::read(home(place), &around.marked, self.files));
+        let audience = audience(node).filter(|_| file.file().path().is_some());
+        let read = || Folder::read(home(place), &around.marked, self.files);
+        let folder = audience.map(|_| around.folder.get_or_init(read));
+        if let Some((audience, folder)) = audience.zip(folder) {
             let own = node.files();
             let own: Vec<_> = own.iter().map(|file| file.place.as_str()).collect();
-            let mut beside = folder.statements(audience, &own);
+            let mut beside = folder.statements(audience, &own, &around.marked);
             // A second kubeadm file in the folder is a second cluster's.
             if node.installer == Some("kubeadm") && said.has(Topic::ServiceRanges) {
                 beside.0.retain(|(topic, _)| !topic.is_of_control_plane());
             }
             said.fall_back_on(beside);
-            has_own_pools |= folder.names_own_address_pools;
         }
-        if has_own_pools && !said.has(Topic::UsesPodRange) {
-            said.add_network("the network plugin", false);
+        let mut facts = said.facts();
+        if facts.pod_range_bits.is_some()
+            && facts.uses_pod_range.is_none()
+            && (scope::names_own_address_pools(&file.text)
+                || folder.is_some_and(Folder::names_own_address_pools))
+        {
+            facts.uses_pod_range = Some(false);
         }
-        Some(said.facts())
+        Some(facts)
     }
 }
 

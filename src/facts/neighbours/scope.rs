@@ -1,7 +1,8 @@
 //! What one file says, and which of its parts that holds for.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
+
+use foldhash::HashSet;
 
 use super::installers;
 use super::statements::{Statements, Topic};
@@ -98,7 +99,7 @@ pub(super) fn of_file(file: &Artifact) -> Vec<Scope> {
         return Vec::new();
     }
     let query = Query { selectors: SELECTORS, is_worth_opening: &is_worth_opening };
-    let (mut scopes, mut machines) = (Vec::new(), HashSet::new());
+    let (mut scopes, mut machines) = (Vec::new(), HashSet::default());
     for selected in query.in_file(file) {
         match selected.part {
             Part::Value(_, map) => of_map(&selected, map, &mut scopes),

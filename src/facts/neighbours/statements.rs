@@ -1,7 +1,8 @@
 //! What files say of the kubelet's neighbours, as it is written, and the facts that follow from it.
 
-use std::collections::HashSet;
 use std::str::FromStr;
+
+use foldhash::HashSet;
 
 use crate::kubelet::{Facts, KERNEL_DEFAULTS, Runtime, RuntimeKind, Stated};
 use crate::syntax::{Text, Value};

@@ -5,6 +5,7 @@ use crate::finding::{
     Edit, Example, Finding, Fix, Rule, Severity, When, nearest, same_but_for_spelling,
 };
 use crate::kubelet::catalog::{Field, FlagSpec, GateSpec, Type};
+use crate::kubelet::setting;
 use crate::syntax::{Data, Entry, Style, Text, Value};
 
 pub static UNKNOWN_FIELD: Rule = Rule {
@@ -96,11 +97,9 @@ pub(in crate::kubelet) fn is_within(field: Field, section: Field) -> bool {
 
 /// The index of each entry whose key comes again, with the index of that next entry.
 pub(super) fn repeats(entries: &[Entry]) -> Vec<(usize, usize)> {
-    let mut keys: Vec<_> = entries.iter().map(|entry| entry.key.as_str()).zip(0..).collect();
-    keys.sort_unstable();
-    let same =
-        keys.windows(2).filter(|pair| pair[0].0 == pair[1].0 && !entries[pair[0].1].key.has_hole());
-    same.map(|pair| (pair[0].1, pair[1].1)).collect()
+    let mut repeats = setting::repeats(entries.iter().map(|entry| entry.key.as_str()));
+    repeats.retain(|(earlier, _)| !entries[*earlier].key.has_hole());
+    repeats
 }
 
 /// The repeated keys of one map in an installer's own file.

@@ -5,6 +5,8 @@ mod reparse;
 mod value;
 mod words;
 
+use std::ops::Deref;
+
 use super::catalog::{Field, FlagSpec, NEWEST, Syntax};
 use super::{
     Arg, Config, Extent, FlagUse, Layer, Node, Notation, Origin, Replaced, Setting, Typed,
@@ -18,10 +20,12 @@ pub use reparse::BARE_LIBRARY_FLAG;
 pub use value::BAD_FLAG_VALUE;
 
 impl Node {
-    /// The last value of a flag, named without its dashes.
-    pub fn flag_value(&self, name: &str) -> Option<Text> {
+    /// The last value of a flag, as written.
+    pub fn flag_value(&self, flag: impl Deref<Target = FlagSpec>) -> Option<Text> {
         words::tokens(&self.args, NEWEST).into_iter().rev().find_map(|token| match token {
-            Token::Flag(given) if given.spec.is_some_and(|spec| spec.name == name) => given.value,
+            Token::Flag(given) if given.spec.is_some_and(|spec| spec.name == flag.name) => {
+                given.value
+            }
             _ => None,
         })
     }
@@ -29,6 +33,8 @@ impl Node {
 
 /// What `--feature-gates` last says of a gate.
 pub(super) fn last_gate(args: &[Arg], gate: &str) -> Option<bool> {
+    // Reading the flags costs far more than this.
+    args.iter().find(|(Arg::Word(text) | Arg::Named { value: text, .. })| text.contains(gate))?;
     words::tokens(args, NEWEST).into_iter().rev().find_map(|token| {
         let Token::Flag(given) = token else { return None };
         let pairs =

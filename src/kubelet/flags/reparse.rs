@@ -2,8 +2,9 @@
 
 use super::words::Given;
 use crate::finding::{Edit, Example, Finding, Fix, Rule, Severity, When};
-use crate::kubelet::Config;
 use crate::kubelet::catalog::{COMPLETE_SINCE, Field, Syntax};
+use crate::kubelet::{Config, Flag, flag};
+use crate::syntax::Text;
 
 pub static BARE_LIBRARY_FLAG: Rule = Rule {
     name: "bare-library-flag",
@@ -26,10 +27,11 @@ pub(super) fn takes_next_word(given: &Given, config: &Config) -> bool {
                 && spec.exists(config.target)
                 && spec.syntax(config.target.version) == Syntax::Bool
         });
-    let names = |flag| config.node.flag_value(flag).is_some_and(|path| !path.is_empty());
+    let names =
+        |flag: Flag<Text>| config.node.flag_value(flag).is_some_and(|path| !path.is_empty());
     is_bare
         && config.target.version >= COMPLETE_SINCE
-        && (config.has_config_file() || names("config") || names("config-dir"))
+        && (config.has_config_file() || names(flag!("config")) || names(flag!("config-dir")))
 }
 
 /// The finding, if the first parse does not keep `next` either: it keeps all but the file's fields, and gates.

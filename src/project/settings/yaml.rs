@@ -1,10 +1,10 @@
 //! The shapes that the settings are written in, for serde: scalars as written, one value for a list
 //! of one, and mappings with `<<`. Each fault is raised inside a visitor, which gives it its line.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::marker::PhantomData;
 
+use foldhash::HashSet;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -209,7 +209,7 @@ impl<'de, T: FromKeys, U, F: FnOnce(T) -> Result<U, String>> Visitor<'de> for Ma
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<U, A::Error> {
-        let (excluded, seen, merged) = (self.excluded, HashSet::new(), Vec::new());
+        let (excluded, seen, merged) = (self.excluded, HashSet::default(), Vec::new());
         let mut keys = Keys { map, known: None, excluded, seen, merged };
         let own = T::deserialize(&mut keys)?;
         (self.finish)(keys.merged.into_iter().fold(own, T::or)).map_err(Error::custom)

@@ -4,9 +4,11 @@ mod names;
 mod scan;
 mod words;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::finding::Finding;
 use crate::kubelet::Secrecy;
@@ -77,7 +79,7 @@ impl Secrets {
 
     /// The words that are hidden at a finding's places, or look like secrets beside them.
     fn words_at(&self, finding: &Finding) -> HashSet<String> {
-        let (mut hidden, mut shown) = (HashSet::new(), HashSet::new());
+        let (mut hidden, mut shown) = (HashSet::default(), HashSet::default());
         for span in spans(finding) {
             for (number, line) in lines_of(span) {
                 let (text, own) = (&span.file.text, span.range());
@@ -113,11 +115,11 @@ pub struct DiffLines<'a> {
 
 impl<'a> DiffLines<'a> {
     pub fn new(file: &'a SourceFile, fixed: &'a [Finding]) -> Self {
-        let mut by_text = HashMap::<_, Vec<_>>::new();
+        let mut by_text = HashMap::<_, Vec<_>>::default();
         for (file, line, place) in fixed.iter().flat_map(places) {
             by_text.entry(line_text(file, line)).or_default().extend(place);
         }
-        Self { file, places: by_text, hidden_words: HashSet::new() }
+        Self { file, places: by_text, hidden_words: HashSet::default() }
     }
 
     /// A line of the file as it was.

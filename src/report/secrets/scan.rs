@@ -9,6 +9,7 @@ use super::names;
 use super::words::{self, Assignment};
 use crate::kubelet::Secrecy;
 use crate::kubelet::catalog::FlagSpec;
+use crate::sort;
 
 /// Past this many layers of quotes and brackets, the rest is hidden.
 const MAX_DEPTH: usize = 12;
@@ -23,7 +24,7 @@ pub struct Place {
 
 /// The bytes to hide, in order. The line `above` may end with an option whose value is on this one.
 pub fn hidden(line: &str, above: &str, mut places: Vec<Place>) -> Vec<Range<usize>> {
-    places.sort_by_key(|place| place.range.start);
+    sort::by_key(&mut places, |place| place.range.start);
     // Each now reaches as far as any before it, so that both ends can be searched.
     let reach = places.iter().scan(0, |end, place| {
         *end = place.range.end.max(*end);

@@ -4,6 +4,7 @@ use super::chosen::{about_entry, entries};
 use crate::finding::{Example, Finding, Needs, Rule, Severity, When};
 use crate::kubelet::allocatable::Budget;
 use crate::kubelet::{Config, Origin, Resource, key};
+use crate::sort;
 use crate::values::{CpuSet, Quantity};
 
 pub static BEYOND_NODE: Rule = Rule {
@@ -76,7 +77,7 @@ fn about_budget(
     let deductions = budget.deductions().into_iter().flatten().filter(|one| one.amount > 0);
     let mut deductions: Vec<(&Origin, _)> =
         deductions.filter_map(|one| Some((one.origin.as_ref()?, one.amount))).collect();
-    deductions.sort_by_key(|(_, amount)| std::cmp::Reverse(*amount));
+    sort::by_key(&mut deductions, |(_, amount)| std::cmp::Reverse(*amount));
     let terms: Vec<_> = deductions
         .iter()
         .map(|(origin, amount)| format!("`{origin}` {}", resource.show(*amount)))

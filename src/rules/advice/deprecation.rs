@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::finding::{Example, Finding, Former, Rule, Severity, When};
 use crate::kubelet::{Config, FlagUse, flag};
+use crate::sort;
 use crate::values::Version;
 
 pub static DEPRECATED_FLAGS: Rule = Rule {
@@ -87,7 +88,7 @@ fn deprecated_flags<'a>(config: &'a Config) -> Vec<&'a FlagUse> {
             flags.push(flag);
         }
     }
-    flags.sort_by_key(|flag| !is_marked_for_removal(config, flag));
+    sort::by_key(&mut flags, |flag| !is_marked_for_removal(config, flag));
     flags
 }
 

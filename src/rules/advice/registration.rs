@@ -1,7 +1,8 @@
 //! Nodes that the kubelet describes happily, and the API server will not have.
 
-use std::collections::HashMap;
 use std::net::IpAddr;
+
+use foldhash::HashMap;
 
 use super::strings::is_plain;
 use crate::finding::{Example, Finding, Rule, Severity, When};
@@ -63,7 +64,7 @@ pub fn taints(config: &Config) -> Vec<Finding> {
         taints.origin.flag.is_some() && config.target.version >= Taint::KUBECTL_SYNTAX_SINCE;
     let cloud =
         config.get(flag!("cloud-provider")).filter(|provider| provider.as_str() == "external");
-    let mut seen = HashMap::new();
+    let mut seen = HashMap::default();
     for taint in taints.iter() {
         let (key, effect) = (taint.key.as_str(), taint.effect.as_str());
         let (fault, advice, other) = match (seen.insert((key, effect), &taint.span), cloud) {

@@ -44,7 +44,7 @@ fn pair_text(pair: &Pair) -> Option<String> {
 
 /// The parts of an earlier value that a later one lacks. None if there are none, or they are not known.
 fn lost_parts(earlier: &Typed, later: &Typed) -> Option<Vec<String>> {
-    let kept: std::collections::HashSet<_> = parts(later)?.into_iter().collect();
+    let kept: foldhash::HashSet<_> = parts(later)?.into_iter().collect();
     let lost: Vec<_> = parts(earlier)?.into_iter().filter(|part| !kept.contains(part)).collect();
     (!lost.is_empty()).then_some(lost)
 }

@@ -68,7 +68,7 @@ pub(super) fn is_misdelimited(list: &Origin, item: &Item) -> bool {
 }
 
 fn is_delimiter(letter: char) -> bool {
-    letter.is_whitespace() || ",;[]{}\"'".contains(letter)
+    letter.is_whitespace() || matches!(letter, ',' | ';' | '[' | ']' | '{' | '}' | '"' | '\'')
 }
 
 /// The refusal of an item that holds a delimiter.
@@ -144,7 +144,7 @@ fn new_line_at(span: &Span) -> String {
 
 /// The entry as one text, if it has the marks of a delimiter mistake.
 fn suspect_text(pair: &Pair) -> Option<String> {
-    let is_mark = |letter: char| is_delimiter(letter) || "=<>".contains(letter);
+    let is_mark = |letter: char| is_delimiter(letter) || matches!(letter, '=' | '<' | '>');
     let value = pair.value.as_ref()?;
     if !pair.key.contains(is_mark) && !pair.key.contains(':') && !value.contains(is_mark) {
         return None;

@@ -1,6 +1,6 @@
 //! `allowedUnsafeSysctls` and `defaultPodSysctls`.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::delimiters;
 use super::refuse::refuse;
@@ -67,7 +67,7 @@ pub fn defaults(config: &Config) -> Vec<Finding> {
     let Some(map) = config.get(key!(DefaultPodSysctls)).filter(|_| is_read) else {
         return Vec::new();
     };
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     let fault = |pair: &Pair| {
         let name = with_dots(&pair.key);
         let (flaw, advice) = if name.ends_with('*') || !is_pattern(&pair.key, config.target) {

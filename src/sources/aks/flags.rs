@@ -1,6 +1,6 @@
 //! The `kubeletConfig` of each level of a model, and the flags that a profile ends up with.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::engine::{self, Flag};
 use super::{RESERVATION_NOT_ENFORCED, entry, get};
@@ -93,7 +93,7 @@ impl Model<'_> {
             .chain(forced.into_iter().map(supplied))
             .chain(cluster.iter().cloned())
             .chain(defaults.map(supplied));
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         args.extend(
             strongest_first.filter(|arg| flag_name(arg).is_none_or(|name| seen.insert(name))),
         );

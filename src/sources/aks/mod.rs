@@ -19,7 +19,6 @@ pub(super) const SOURCE: Source = Source {
     selects: &[Selector::Format(Format::Data)],
     owns: |text| text.contains("rchestratorProfile\"") && declares(text, "vlabs"),
     read: Read::EachFile(read),
-    rules: &[&RESERVATION_NOT_ENFORCED, &WINDOWS_POOL_WITH_LINUX_FLAGS],
 };
 
 const ACS_ENGINE: Installer = Installer { name: "acs-engine", defaults: "" };
@@ -44,7 +43,7 @@ macro_rules! example {
     };
 }
 
-static RESERVATION_NOT_ENFORCED: Rule = Rule {
+pub static RESERVATION_NOT_ENFORCED: Rule = Rule {
     name: "reservation-not-enforced-by-engine",
     severity: Severity::Warning,
     when: When::ALWAYS,
@@ -57,7 +56,7 @@ static RESERVATION_NOT_ENFORCED: Rule = Rule {
     passing: example!("1.10", r#""--system-reserved": "memory=1Gi""#, ""),
 };
 
-static WINDOWS_POOL_WITH_LINUX_FLAGS: Rule = Rule {
+pub static WINDOWS_POOL_WITH_LINUX_FLAGS: Rule = Rule {
     name: "windows-pool-with-linux-flags",
     severity: Severity::Warning,
     when: When::ALWAYS.on(OsSet::Windows),

@@ -17,7 +17,6 @@ pub(super) const SOURCE: Source = Source {
     selects: &[SELECTOR],
     owns: |text| text.lines().any(|line| line.trim_start().starts_with("[settings.kubernetes")),
     read: Read::EachFile(read),
-    rules: &[],
 };
 
 pub const SELECTOR: Selector = Selector::Format(Format::Toml);

@@ -1,14 +1,15 @@
 //! A KubeadmConfigSpec: the flags of `kubeadm init` and `kubeadm join`, and the files that they read.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::CLUSTER_API;
 use crate::artifacts::config::anchor;
 use crate::artifacts::{Artifact, Selected};
 use crate::facts::is_windows_path;
 use crate::finding::Finding;
-use crate::kubelet::{Document, Node};
+use crate::kubelet::{Document, Node, flag};
 use crate::machine::{self, File};
+use crate::sort;
 use crate::sources::installer::{self, has_unseen_keys, is_zero};
 use crate::sources::kubeadm::registration::{self, EXTRA_ARGS, Shape};
 use crate::sources::kubeadm::{self, patches};
@@ -35,7 +36,7 @@ pub(super) fn nodes(
 ) -> Vec<Node> {
     let mut files = spec.get("files").map(|files| object.held_by(files)).unwrap_or_default();
     files.retain(|file| file.path.is_some());
-    files.sort_by_key(|file| file.name());
+    sort::by_key(&mut files, |file| file.name());
     let written: Vec<_> = files.iter().map(|file| File::of(file)).collect();
     let is_whole = is_whole && !has_unseen_keys(spec) && !has_other_layers(spec, &files);
     let mut commands: Vec<_> = [("init", "initConfiguration"), ("join", "joinConfiguration")]
@@ -71,7 +72,7 @@ pub(super) fn nodes(
             configuration.text_at("nodeRegistration.criSocket"),
         );
         // This flag comes after kubeadm's own `--config`.
-        if node.flag_value("config").is_some() {
+        if node.flag_value(flag!("config")).is_some() {
             node.documents.clear();
         }
         machine::attach(&mut node, &written);
@@ -104,7 +105,7 @@ fn against_schema(Entry { key, value, .. }: &Entry) -> Vec<Finding> {
     let mut findings = Vec::from_iter(
         items.is_empty().then(|| refusal(key, format!("`{key}` is an empty list"), "remove it")),
     );
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     for item in items.iter().filter(|item| !has_unseen_keys(item)) {
         let Some(name) = item.text_at("name").filter(|name| !name.has_hole()) else { continue };
         if !seen.insert(name.as_str()) {

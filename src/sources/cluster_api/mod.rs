@@ -27,7 +27,6 @@ pub(super) const SOURCE: Source = Source {
     ],
     owns,
     read: Read::Together(read),
-    rules: &[],
 };
 
 const CLUSTER_API: Installer = Installer { name: "Cluster API", defaults: "" };

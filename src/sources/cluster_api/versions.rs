@@ -3,6 +3,7 @@
 use super::is_capi_kind;
 use crate::facts;
 use crate::kubelet::Stated;
+use crate::sort;
 use crate::sources::installer::Neighbours;
 use crate::syntax::{Text, Value};
 use crate::values::Version;
@@ -86,7 +87,7 @@ fn templates_of(class: &Value) -> impl Iterator<Item = &Text> {
 /// The known versions, each once; or else one that is unknown.
 fn distinct(versions: &[Option<Stated<Version>>]) -> Vec<Option<Stated<Version>>> {
     let mut known: Vec<_> = versions.iter().flatten().collect();
-    known.sort_by_key(|stated| stated.value);
+    sort::by_key(&mut known, |stated| stated.value);
     known.dedup_by_key(|stated| stated.value);
     if known.is_empty() { vec![None] } else { known.into_iter().cloned().map(Some).collect() }
 }

@@ -10,7 +10,7 @@ mod powershell;
 mod terraform;
 mod user_data;
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::installer::{has_unseen_keys, is_kind};
 use super::source::by_machine;
@@ -53,7 +53,6 @@ pub(super) const SOURCE: Source = Source {
         text.contains("kubelet") && groups.iter().any(|group| declares(text, group))
     },
     read: Read::EachFile(read),
-    rules: &[],
 };
 
 /// The Terraform keys that each hold parts of one machine's user data.
@@ -66,7 +65,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     // k0s has an option of the same name.
     let may_have_options = mentions("ootstrap") && !mentions("k0s");
     // What a tool or a list of parts holds is read with it, and not again where a local defines it.
-    let mut taken = HashSet::new();
+    let mut taken = HashSet::default();
     for one in selected {
         let Some(value) = one.value().filter(|it| !nodeadm::is_config(it)) else { continue };
         if is_kind(value, eksctl::GROUP, "ClusterConfig") {

@@ -21,7 +21,7 @@ pub fn args_of_map(map: &Value) -> Vec<Arg> {
     if map.is_unknown() {
         return vec![any_flags(map)];
     }
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = foldhash::HashSet::default();
     let winners = map.entries().iter().rev().filter(|entry| seen.insert(entry.key.as_str()));
     let mut args: Vec<_> = winners.map(|entry| arg(&entry.key, &entry.value)).collect();
     args.reverse();

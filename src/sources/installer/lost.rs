@@ -112,7 +112,7 @@ pub fn users_entry<'a>(documents: &'a [Document], path: &str) -> Option<&'a Entr
 fn has_flag(node: &Node, path: &str) -> bool {
     let sets_it =
         |flag: &&FlagSpec| flag.eventual_field().is_some_and(|field| field.path() == path);
-    FlagSpec::all().iter().filter(sets_it).any(|flag| node.flag_value(flag.name).is_some())
+    FlagSpec::all().iter().filter(sets_it).any(|flag| node.flag_value(flag).is_some())
 }
 
 fn is_same(one: &Value, other: &Value) -> bool {

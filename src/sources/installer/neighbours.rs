@@ -1,7 +1,8 @@
 //! How the files of one cluster find each other.
 
-use std::collections::HashMap;
 use std::path::Path;
+
+use foldhash::HashMap;
 
 use crate::syntax::{HOLE, SourceFile};
 
@@ -10,7 +11,7 @@ pub struct Neighbours<'a, T>(HashMap<(&'a str, &'a Path), Vec<T>>);
 
 impl<T> Default for Neighbours<'_, T> {
     fn default() -> Self {
-        Self(HashMap::new())
+        Self(HashMap::default())
     }
 }
 

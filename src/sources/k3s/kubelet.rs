@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::options::{Given, KUBELET_ARG, WRITES_DROP_INS};
 use crate::artifacts::config;
 use crate::files::path::{ancestors, base_name, deployed_name, tidy};
-use crate::kubelet::{Arg, Extent, Node};
+use crate::kubelet::{Arg, Extent, Node, flag};
 use crate::machine::{self, File};
 use crate::sources::Context;
 use crate::sources::installer::{Installer, Overwritten};
@@ -115,7 +115,7 @@ impl Distribution {
             node.documents.push(installer.computes(&COMPUTED));
         }
         given.add_flags(&mut node, self.may_be_rke2, version);
-        let paths = ["config", "config-dir"].map(|flag| node.flag_value(flag));
+        let paths = [flag!("config"), flag!("config-dir")].map(|flag| node.flag_value(flag));
         if paths.iter().any(Option::is_some) {
             let mut files: Vec<_> =
                 paths.iter().flatten().flat_map(|it| beside(&file, it, context)).collect();

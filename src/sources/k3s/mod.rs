@@ -58,7 +58,6 @@ pub(super) const SOURCE: Source = Source {
             .any(|line| line.split(':').next().is_some_and(|key| option(key) == KUBELET_ARG))
     },
     read: Read::Together(read),
-    rules: &[],
 };
 
 const VARIABLE: &str = "kubelet_arg";

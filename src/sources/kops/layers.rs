@@ -1,6 +1,6 @@
 //! The blocks of a cluster and a group, merged into what the kubelet is given.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::block::Block;
 use super::schema::{Becomes, KopsField, Type};
@@ -80,7 +80,7 @@ fn merge(blocks: &[&Block]) -> Vec<Merged> {
 }
 
 fn last_of_each<T>(mut all: Vec<T>, key: impl Fn(&T) -> String) -> Vec<T> {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     all.reverse();
     all.retain(|one| seen.insert(key(one)));
     all.reverse();

@@ -5,11 +5,8 @@ mod layers;
 pub mod schema;
 mod spec;
 
-use super::component_gates::{self, GATE_MISSING_ON_COMPONENT, Gates, MISSPELT_COMPONENT_GATE};
-use super::installer::{
-    self, IGNORED_BY_INSTALLER, INSTALLER_SCHEMA, Installer, Neighbours, REFUSED_BY_INSTALLER,
-    is_kind, name_of,
-};
+use super::component_gates::{self, Gates};
+use super::installer::{self, Installer, Neighbours, is_kind, name_of};
 use super::{Context, Found, Read, Source};
 use crate::artifacts::config::anchor;
 use crate::artifacts::{Selected, Selector, declares};
@@ -27,13 +24,6 @@ pub(super) const SOURCE: Source = Source {
     ],
     owns: |text| API_VERSIONS.iter().any(|api| declares(text, api)),
     read: Read::Together(read),
-    rules: &[
-        &REFUSED_BY_INSTALLER,
-        &IGNORED_BY_INSTALLER,
-        &INSTALLER_SCHEMA,
-        &GATE_MISSING_ON_COMPONENT,
-        &MISSPELT_COMPONENT_GATE,
-    ],
 };
 
 const API_VERSIONS: [&str; 2] = ["kops.k8s.io/v1alpha", "kops/v1alpha"];

@@ -1,6 +1,6 @@
 //! kubeadm's API versions, and the releases that read each.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::registration::{self, Api, Shape};
 use crate::artifacts::Selected;

@@ -4,7 +4,7 @@ mod api;
 pub mod patches;
 pub mod registration;
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::component_gates::{self, Component, Gates};
 use super::installer::{
@@ -18,7 +18,7 @@ use crate::artifacts::{Artifact, Selected, Selector, declares};
 use crate::facts;
 use crate::files::path::parent;
 use crate::finding::Finding;
-use crate::kubelet::{API_VERSION, Document, Extent, KIND, Node, Reader, Stated};
+use crate::kubelet::{API_VERSION, Document, Extent, KIND, Node, Reader, Stated, flag};
 use crate::syntax::{Entry, SourceFile, Span, Value};
 use crate::values::{Releases, Version};
 use api::{Folders, GROUP};
@@ -33,7 +33,6 @@ pub(super) const SOURCE: Source = Source {
     ],
     owns: |text| declares(text, GROUP),
     read: Read::Together(read),
-    rules: &[],
 };
 
 pub const INIT: &str = "InitConfiguration";
@@ -99,7 +98,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     }
     let documents: Vec<_> = selected.iter().filter(|it| it.document().is_some()).copied().collect();
     let apis = Folders::of(&documents);
-    let mut applied = HashSet::new();
+    let mut applied = HashSet::default();
     for all in by_artifact(&documents) {
         let first = &all[0];
         let file = first.artifact.file();
@@ -125,7 +124,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             // One error is enough for a file whose documents all have the same API version.
             let mut refusals: Vec<_> =
                 all.iter().flat_map(|it| apis.refusals(it, node.version.is_some())).collect();
-            let mut seen = HashSet::new();
+            let mut seen = HashSet::default();
             refusals.retain(|(_, finding)| seen.insert(finding.message.clone()));
             node.release_findings.append(&mut refusals);
         }
@@ -213,7 +212,10 @@ fn read_configuration(
             &mut node,
             document.text_at("nodeRegistration.criSocket"),
         );
-        if ["config", "config-dir"].iter().any(|flag| node.flag_value(flag).is_some()) {
+        if [flag!("config"), flag!("config-dir")]
+            .into_iter()
+            .any(|flag| node.flag_value(flag).is_some())
+        {
             node.extent = Extent::Partial;
         }
         nodes.push(node);

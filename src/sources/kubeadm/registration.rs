@@ -2,7 +2,7 @@
 
 use crate::facts::is_windows_path;
 use crate::finding::{Edit, Finding, Fix, nearest};
-use crate::kubelet::{Arg, Node, Os, Stated, duplicate_keys};
+use crate::kubelet::{Arg, Node, Os, Stated, duplicate_keys, flag};
 use crate::sources::component_gates::{Component, Gates};
 use crate::sources::installer::{
     INSTALLER_SCHEMA, Installer, Overwritten, args_of_list, args_of_map, has_unseen_keys,
@@ -12,7 +12,6 @@ use crate::syntax::{Data, Entry, Span, Text, Value};
 use crate::values::{Releases, Version};
 
 pub const EXTRA_ARGS: &str = "kubeletExtraArgs";
-const TAINTS_FLAG: &str = "register-with-taints";
 
 /// kubeadm looks for these where no `criSocket` is given.
 const KNOWN_SOCKETS: [&str; 4] = [
@@ -206,9 +205,10 @@ fn add_taints(installer: &Installer, node: &mut Node, Entry { key, value, .. }: 
     if value.items().is_empty() {
         return;
     }
-    if node.flag_value(TAINTS_FLAG).is_some() {
+    let flag = flag!("register-with-taints");
+    if node.flag_value(flag).is_some() {
         let finding = installer
-            .ignores(key, &format!("passes `{TAINTS_FLAG}` of `{EXTRA_ARGS}` in its place"));
+            .ignores(key, &format!("passes `{}` of `{EXTRA_ARGS}` in its place", flag.name));
         return node.findings.push(finding.help("list all of the taints in one place"));
     }
     node.args.push(taints_flag(key, value.items().iter().map(of_taint).collect()));

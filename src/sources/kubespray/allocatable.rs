@@ -8,6 +8,7 @@ use crate::finding::{Example, Finding, Fix, Rule, Severity, When};
 use crate::kubelet::Arg;
 use crate::kubelet::catalog::Field;
 use crate::kubelet::delimiter::{LIST_DELIMITER, loose_items};
+use crate::sort;
 use crate::sources::installer::IGNORED_BY_INSTALLER;
 use crate::syntax::{Data, Entry, HOLE, Span, Text, Value};
 
@@ -120,7 +121,7 @@ impl Rendering<'_> {
             _ => {}
         }
         // The amounts are merged, and the last gives the whole map its origin.
-        amounts.sort_by_key(|(_, variable, _)| variable.specificity);
+        sort::by_key(&mut amounts, |(_, variable, _)| variable.specificity);
         for (resource, variable, bare_in) in amounts {
             let mut value = self.scalar(reservation.amounts, &variable, bare_in);
             if let Some(text) =

@@ -1,8 +1,9 @@
 //! An inventory and its variables into nodes: one for all the hosts that get the same result.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::names::{self, Uses};
 use super::pin::Copies;
@@ -149,7 +150,7 @@ fn read_hosts(cohorts: &[Cohort], facts: &Facts, found: &mut Found) {
     let stated = rendered.iter().find_map(|one| Some(one.node.version.as_ref()?.value));
     let version = facts.version.or(stated);
     let (mut nodes, mut components): (Vec<Node>, Vec<_>) = Default::default();
-    let mut by_identity: HashMap<_, usize> = HashMap::new();
+    let mut by_identity: HashMap<_, usize> = HashMap::default();
     for (cohort, mut one) in cohorts.iter().zip(rendered) {
         components.append(&mut one.components);
         let groups = (one.depends_on_role || cohort.depends_on_groups).then_some(&cohort.groups);

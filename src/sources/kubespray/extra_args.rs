@@ -1,6 +1,6 @@
 //! `kubelet_config_extra_args`, which is pasted into the middle of the file: of a repeated key, the later wins whole.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::paste::{MANGLED_VALUE, reread};
 use super::recognise::WORKERS;
@@ -80,7 +80,7 @@ impl Rendering<'_> {
             }
         }
         self.findings.extend(duplicate_keys(value));
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let winners = value.entries().iter().rev().filter(|entry| seen.insert(entry.key.as_str()));
         let mut entries: Vec<_> =
             winners.map(|entry| (entry.clone(), variable.specificity)).collect();

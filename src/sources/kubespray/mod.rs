@@ -21,16 +21,20 @@ pub mod terms;
 mod tests;
 mod variables;
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::{Context, Found, Read, Source};
 use crate::ansible::{Variables, VarsFolder};
 use crate::artifacts::{Selected, Selector};
 use crate::kubelet::KIND;
 use crate::syntax::SourceFile;
+pub use allocatable::CGROUP_NOT_ENABLED;
 use cluster::Reader;
+pub use names::UNKNOWN_VARIABLE;
+pub use paste::MANGLED_VALUE;
 use pin::Copies;
 use project::Project;
 use recognise::Evidence;
@@ -52,7 +56,6 @@ pub(super) const SOURCE: Source = Source {
     selects: &[Selector::File],
     owns: |_| false,
     read: Read::Together(read),
-    rules: &[&names::UNKNOWN_VARIABLE, &paste::MANGLED_VALUE, &allocatable::CGROUP_NOT_ENABLED],
 };
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
@@ -68,7 +71,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     let (with_hosts, without): (Vec<_>, Vec<_>) =
         projects.iter().partition(|project| project.has_hosts());
     let top_of = |project: &Project| files.top_of(&project.main_file.place).len();
-    let mut used: HashSet<&str> = HashSet::new();
+    let mut used: HashSet<&str> = HashSet::default();
     for project in with_hosts.into_iter().chain(without.iter().rev().copied()) {
         let is_used = |file: &Arc<SourceFile>| used.contains(file.name.as_str());
         let has_hosts = project.has_hosts();

@@ -1,7 +1,8 @@
 //! Variables that never reach the kubelet: misspelt, not in the release, or in a file that is not read.
 
-use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
+
+use foldhash::HashSet;
 
 use super::recognise::{GROUPS, defined_names, sets_the_kubelet};
 use super::release::{Named, OLDEST, Run, since, until};

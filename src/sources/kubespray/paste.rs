@@ -8,6 +8,7 @@ use crate::finding::{Edit, Example, Finding, Fix, Rule, Severity, When};
 use crate::kubelet::Notation;
 use crate::kubelet::catalog::{Field, NEWEST, Type};
 use crate::kubelet::delimiter::{LIST_DELIMITER, loose_items};
+use crate::sort;
 use crate::syntax::yaml::{self, Dialect};
 use crate::syntax::{Data, Entry, HOLE, Style, Text, Value};
 
@@ -124,7 +125,7 @@ impl Rendering<'_> {
     /// A map of which the releases up to `last` indent only the first key.
     fn indented(&mut self, field: Field, variable: &Variable, last: u8) -> Value {
         let mut keys: Vec<_> = variable.value.entries().iter().map(|entry| &entry.key).collect();
-        keys.sort_by_key(|key| key.as_str());
+        sort::by_key(&mut keys, |key| key.as_str());
         keys.dedup();
         if let [kept, lost, ..] = keys.as_slice() {
             let run = until(last);

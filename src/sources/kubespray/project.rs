@@ -1,8 +1,10 @@
 //! Finds each folder of inventories, and the variables that go with it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::MARKERS;
 use super::pin::inside;
@@ -100,7 +102,7 @@ impl Project {
         };
         let mut evidence = Evidence::default();
         project.vars.groups.keys().for_each(|group| evidence.add_name(group));
-        for file in inventory_files.iter().chain(&project.vars.files) {
+        for file in project.vars.files.iter().chain(&inventory_files) {
             if !is_enough(&evidence) {
                 evidence.add_name(file.base_name().split('.').next().unwrap_or_default());
                 evidence.add_text(&file.text);

@@ -1,6 +1,6 @@
 //! Tells Kubespray's files from those of other playbooks, which use some of the same names.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::variables;
 use crate::ansible::Variables;

@@ -1,5 +1,6 @@
-use std::collections::HashMap;
 use std::path::PathBuf;
+
+use foldhash::HashMap;
 
 use super::*;
 use crate::artifacts::{Artifact, Coverage};

@@ -6,6 +6,7 @@ use super::NAME;
 use super::release::{ALWAYS, NEWEST, OLDEST, Run, since, until};
 use crate::ansible::Defaults;
 use crate::kubelet::catalog::Field::{self, *};
+use crate::sort;
 use crate::sources::component_gates::Component;
 use crate::syntax::Text;
 use crate::syntax::yaml::{self, Dialect};
@@ -268,7 +269,7 @@ pub fn of_the_kubelet() -> impl Iterator<Item = (&'static str, &'static Run)> {
 pub fn releases(name: &str) -> Option<&'static Run> {
     static SORTED: LazyLock<Vec<(&str, &Run)>> = LazyLock::new(|| {
         let mut all: Vec<_> = of_the_kubelet().collect();
-        all.sort_unstable_by_key(|(name, _)| *name);
+        sort::by_key(&mut all, |(name, _)| *name);
         all
     });
     Some(SORTED[SORTED.binary_search_by_key(&name, |(known, _)| known).ok()?].1)

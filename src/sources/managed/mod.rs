@@ -35,7 +35,6 @@ pub(super) const SOURCE: Source = Source {
     ],
     owns: |text| text.contains("kubelet:") && declares(text, KARPENTER_GROUP),
     read: Read::EachFile(read),
-    rules: &[],
 };
 
 const KEY: &str = "kubeletConfig";

@@ -1,6 +1,6 @@
 //! What Talos makes of `machine.kubelet`, or of a KubeletConfig document.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::machine::{self, Role, TALOS};
 use crate::facts::version_of_image;

@@ -1,7 +1,7 @@
 //! What Talos gives a node besides the kubelet's file and flags: its address, labels and taints.
 
 use crate::finding::{Finding, Severity};
-use crate::kubelet::{Document, Node};
+use crate::kubelet::{Document, Node, flag};
 use crate::sources::installer::{
     IGNORED_BY_INSTALLER, Installer, REFUSED_BY_INSTALLER, users_entry,
 };
@@ -85,7 +85,7 @@ pub fn check(node: &mut Node, sections: &[Entry], role: Option<Role>) {
         .flat_map(Value::items)
         .collect();
     node.findings.extend(subnets.iter().filter_map(|it| bad_subnet(it.as_text()?)));
-    if node.flag_value("node-ip").is_none() {
+    if node.flag_value(flag!("node-ip")).is_none() {
         node.findings.extend(only_exclusions(&subnets));
     }
 }
@@ -139,7 +139,7 @@ fn bad_taint(Entry { key, value, .. }: &Entry) -> Option<Finding> {
 fn is_registered(node: &Node, key: &str) -> bool {
     let in_file = users_entry(&node.documents, "registerWithTaints")
         .map(|it| it.value.span.source().to_owned());
-    let in_flag = node.flag_value("register-with-taints").map(|it| it.to_string());
+    let in_flag = node.flag_value(flag!("register-with-taints")).map(|it| it.to_string());
     in_file.into_iter().chain(in_flag).any(|taints| taints.contains(key))
 }
 

@@ -5,7 +5,7 @@ mod machine;
 mod patches;
 mod talhelper;
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::installer::{has_unseen_keys, is_kind};
 use super::{Context, Found, Read, Source};
@@ -30,7 +30,6 @@ pub(super) const SOURCE: Source = Source {
     selects: &[Selector::Name(talhelper::NAME), patches::SELECTOR],
     owns,
     read: Read::Together(read),
-    rules: &[],
 };
 
 /// Whether `kubelet:` stands under a top-level `machine:`.
@@ -41,7 +40,7 @@ fn owns(text: &str) -> bool {
 }
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
-    let mut used = HashSet::new();
+    let mut used = HashSet::default();
     let (clusters, others): (Vec<&Selected>, Vec<_>) =
         selected.iter().partition(|it| it.value().is_none());
     for cluster in clusters.into_iter().filter(|it| it.artifact.depth == 0) {

@@ -1,7 +1,8 @@
 //! talhelper's `talconfig.yaml`, which says which patches each node gets.
 
-use std::collections::{HashMap, HashSet};
 use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
 
 use super::kubelet;
 use super::machine::{LABELS, Role, TAINTS};
@@ -26,7 +27,7 @@ pub fn read(config: &Selected, context: &Context, used: &mut HashSet<String>, fo
         found.findings.extend(parsed.error.clone().map(syntax_error));
     }
     for cluster in &parsed.documents {
-        let mut reader = Patches { config, context, used, read: HashMap::new() };
+        let mut reader = Patches { config, context, used, read: HashMap::default() };
         let version = cluster.get("kubernetesVersion").and_then(facts::version);
         let nodes = machines(cluster).into_iter().filter_map(|(name, role, owners)| {
             let lists = owners

@@ -51,9 +51,10 @@ const OWN_FLAGS: [&str; 4] =
     ["bootstrap-kubeconfig", "node-labels", "node-ip", "pod-infra-container-image"];
 
 /// What follows `kubelet` in the name of something that holds its settings.
-const HOLDERS: [&str; 13] = [
+const HOLDERS: [&str; 14] = [
     "arg",
     "args",
+    "arguments",
     "config",
     "configuration",
     "customflags",
@@ -100,12 +101,30 @@ pub(super) fn settings(text: &Text, format: Format) -> impl Iterator<Item = Sett
             let is_edit = names_file && format != Format::Program && is_edit(line);
             let next = lines.peek().copied().unwrap_or_default();
             let name = if is_edit { edited(line) } else { set_in(line, next) };
-            if let Some(name) = name.filter(|_| !is_comment(line) && !is_talk(line)) {
+            let says_nothing = || is_comment(line) || is_talk(line) || is_bare_header(text, line);
+            if let Some(name) = name.filter(|_| !says_nothing()) {
                 return Some(Setting { name: text.part(name), is_edit });
             }
         }
         None
     })
+}
+
+/// Whether a line is the key or the `kind` of a map that has only its header, as a base to merge into.
+fn is_bare_header(text: &str, line: &str) -> bool {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let (before, after) = text.split_at(line.as_ptr().addr() - text.as_ptr().addr());
+    let margin = before.len() - before.trim_end_matches(' ').len();
+    let (above, least) = match line.ends_with(':') {
+        true => ("", margin + 1),
+        false => (before, margin),
+    };
+    let is_inside = |line: &&str| line.trim().is_empty() || indent(line) >= least;
+    let above = above.lines().rev().take_while(is_inside);
+    let around = above.chain(after.lines().skip(1).take_while(is_inside)).map(str::trim);
+    let mut others = around.filter(|line| !line.is_empty()).peekable();
+    others.peek().is_some()
+        && others.all(|it| it.starts_with("apiVersion:") || it.starts_with("kind:"))
 }
 
 fn is_comment(line: &str) -> bool {
@@ -171,7 +190,8 @@ fn edited(line: &str) -> Option<&str> {
 
 /// Each name, with the rest of its line.
 fn words(line: &str) -> impl Iterator<Item = (&str, &str)> {
-    let words = line.split(|it: char| !it.is_ascii_alphanumeric() && !"_-.".contains(it));
+    let words =
+        line.split(|it: char| !it.is_ascii_alphanumeric() && !matches!(it, '_' | '-' | '.'));
     words
         .filter(|word| word.len() > 5)
         .map(move |word| (word, &line[word.as_ptr().addr() - line.as_ptr().addr() + word.len()..]))
@@ -187,20 +207,32 @@ fn set_in<'a>(line: &'a str, next: &str) -> Option<&'a str> {
                 .strip_prefix(['=', ' '])
                 .unwrap_or_default()
                 .trim_start_matches(['"', '\'', ' ']);
-            let has_value = value.starts_with(|it: char| !"<`,)".contains(it));
+            let has_value =
+                value.starts_with(|it: char| !"<`,)".contains(it)) && !is_passed_on(value);
             return has_value && (is_own_setting(word) || is_holder(word));
         }
         let rest = rest.trim_start_matches(['"', '\'', ']', ' ', '\t', '+']);
         let value = ["=>", ":=", ":", "="].iter().find_map(|sign| rest.strip_prefix(sign));
         *word == KIND && line.contains("kind") && !line.contains("==")
             || word.starts_with("settings.kubernetes")
+            || word.split_once('.').is_some_and(|(holder, flag)| {
+                is_holder(holder) && FlagSpec::find(flag).is_some() && flag.contains('-')
+            })
             || word.starts_with("kubelet.") && line.contains("extra-config")
-            || (is_own_setting(name) || is_holder(name))
-                && value
-                    .or((rest == "{").then_some(rest))
-                    .is_some_and(|value| is_literal(value, next, Field::from_path(name).is_some()))
+            || value.or((rest == "{").then_some(rest)).is_some_and(|value| {
+                (is_own_setting(name) || is_holder(name))
+                    && is_literal(value, next, Field::from_path(name).is_some())
+            })
     };
     words(line).find(sets).map(|(word, _)| word)
+}
+
+/// As in `${join(",", var.taints)}`, which only passes on what a caller gives.
+fn is_passed_on(value: &str) -> bool {
+    let call = value.strip_prefix("${").and_then(|rest| rest.split_once('('));
+    call.is_some_and(|(function, arguments)| {
+        function == "join" && (arguments.contains("var.") || arguments.contains("local."))
+    })
 }
 
 /// Whether a value says anything, unlike an empty one, a type or another variable's name.
@@ -232,7 +264,9 @@ fn is_literal(value: &str, next: &str, is_field: bool) -> bool {
 }
 
 fn squeezed(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase()).collect()
+    let mut name = name.to_ascii_lowercase();
+    name.retain(|letter| letter.is_ascii_alphanumeric());
+    name
 }
 
 fn is_own_setting(word: &str) -> bool {

@@ -4,6 +4,8 @@
 mod lines;
 mod saved;
 
+use std::cell::LazyCell;
+
 pub use lines::MARKERS;
 
 use super::context::Context;
@@ -45,7 +47,7 @@ pub fn leftovers(
     is_owned: &dyn Fn(&str) -> bool,
 ) -> Vec<Finding> {
     let (mut findings, mut first) = (Vec::new(), None::<Finding>);
-    let is_silent = is_vendored(&file.file().place) || is_description(file);
+    let is_silent = LazyCell::new(|| is_vendored(&file.file().place) || is_description(file));
     let mut pending = vec![file];
     while let Some(artifact) = pending.pop() {
         if artifact.is_claimed() || artifact.format() == Format::Prose {
@@ -57,7 +59,7 @@ pub fn leftovers(
             Content::Data(parsed) if parsed.is_certain && is_owned(&artifact.text) => {
                 findings.extend(parsed.error.clone().map(syntax_error));
             }
-            _ if is_silent => {}
+            _ if is_judged_whole(artifact, &context.coverage) || *is_silent => {}
             _ => {
                 let unjudged = unjudged(artifact, &context.coverage);
                 first = first.into_iter().chain(unjudged).min_by_key(|it| it.span.range().start);
@@ -70,17 +72,17 @@ pub fn leftovers(
                 .filter(|it| it.error.is_some() || lines::may_have_settings(it)),
         );
     }
-    let is_unexplained = findings.is_empty() && !is_silent;
-    let cause = is_unexplained.then(|| saved::misread(file, &context.coverage, is_owned)).flatten();
-    findings.extend(cause.or(first));
+    let cause = findings.is_empty().then(|| saved::misread(file, &context.coverage, is_owned));
+    findings.extend(cause.flatten().filter(|_| !*is_silent).or(first));
     findings
+}
+
+fn is_judged_whole(artifact: &Artifact, coverage: &Coverage) -> bool {
+    matches!(artifact.format(), Format::Config | Format::Unit) && coverage.touches(&artifact.text)
 }
 
 fn unjudged(artifact: &Artifact, coverage: &Coverage) -> Option<Finding> {
     let format = artifact.format();
-    if matches!(format, Format::Config | Format::Unit) && coverage.touches(&artifact.text) {
-        return None;
-    }
     let (units, error): (Vec<&Value>, _) = match artifact.content() {
         Content::Data(parsed) if format == Format::Hcl => {
             let blocks = parsed.documents.iter().flat_map(Value::entries);

@@ -75,6 +75,7 @@ fn upper_case_ending(text: &Text, coverage: &Coverage) -> Option<Finding> {
 
 /// The first `apiVersion` or `kind` with a look-alike in it, in a document that nothing has read.
 fn spoilt_header(text: &Text, coverage: &Coverage) -> Option<(Text, Lookalike)> {
+    let text = Some(text).filter(|text| !text.is_ascii())?;
     let documents = text.split("\n---").filter(|document| !document.is_ascii());
     documents.filter(|document| !coverage.touches(&text.part(document))).find_map(|document| {
         document.lines().filter_map(|line| line.split(" #").next()).find_map(|line| {

@@ -10,7 +10,7 @@ use super::{Context, Found, Read, Source};
 use crate::artifacts::{Format, Selected, Selector, config};
 use crate::files::Kind;
 use crate::finding::{Example, OsSet, Rule, Severity, When};
-use crate::kubelet::{Arg, Document, KIND, Node, Os, Stated};
+use crate::kubelet::{Arg, Document, KIND, Node, Os, Stated, flag};
 use crate::syntax::template::{Syntax, mask};
 use crate::syntax::{SourceFile, Text};
 use launch::Launch;
@@ -22,10 +22,9 @@ pub(super) const SOURCE: Source = Source {
     selects: &[Selector::Format(Format::PowerShell), Selector::Format(Format::Batch)],
     owns: |_| false,
     read: Read::EachFile(read),
-    rules: &[&BLANK_AFTER_BACKTICK],
 };
 
-static BLANK_AFTER_BACKTICK: Rule = Rule {
+pub static BLANK_AFTER_BACKTICK: Rule = Rule {
     name: "blank-after-backtick",
     severity: Severity::Error,
     when: When::ALWAYS.on(OsSet::Windows),
@@ -89,13 +88,13 @@ impl Launch {
             let message = "a space follows this backtick, so the command ends here, and PowerShell refuses the script at the next line";
             BLANK_AFTER_BACKTICK.at(backtick, message).help("remove the white space after the backtick")
         }));
-        if let Some(path) = node.flag_value("config").filter(|path| !path.is_empty()) {
+        if let Some(path) = node.flag_value(flag!("config")).filter(|path| !path.is_empty()) {
             node.documents.push(match config_beside(&self.program.file, &path, context) {
                 Some(file) => config::parse_template(&Text::of_file(&file), &mut node.findings),
                 None => Document::unknown(&path.span()),
             });
         }
-        if let Some(folder) = node.flag_value("config-dir") {
+        if let Some(folder) = node.flag_value(flag!("config-dir")) {
             node.drop_ins.push(Document::unknown(&folder.span()));
         }
         node

@@ -60,8 +60,28 @@ fn is_mark(byte: u8) -> bool {
     matches!(byte, b'<' | b'>' | b'_' | b'#' | b'@' | b'%')
 }
 
+/// Whether a word starts with a mark or with two capitals. With no early exit, this test takes many
+/// bytes at a time.
+pub(super) fn may_have_placeholder(text: &str) -> bool {
+    let from = |start| text.as_bytes().get(start..).unwrap_or_default();
+    from(0).iter().zip(from(1)).zip(from(2)).fold(false, |any, ((&before, &first), &second)| {
+        let is_marked = (before == b'<')
+            | (before == b'_')
+            | (before == b'#')
+            | (before == b'@')
+            | (before == b'%');
+        any | is_marked & (first > b'@')
+            | !before.is_ascii_alphabetic()
+                & first.is_ascii_uppercase()
+                & !second.is_ascii_lowercase()
+    })
+}
+
 /// YAML or JSON with a hole for each value that is a placeholder. `None` if there is none.
 pub fn mask_placeholders(text: &Text) -> Option<Text> {
+    if !may_have_placeholder(text) {
+        return None;
+    }
     let mut parts = Vec::new();
     let mut rest = text.clone();
     for word in text.lines().filter_map(placeholder_in) {

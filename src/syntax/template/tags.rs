@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Syntax;
-use super::placeholder::is_placeholder_line;
+use super::placeholder::{is_placeholder_line, may_have_placeholder};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -26,6 +26,11 @@ pub(super) struct Tag {
 const PAIRS: [(&str, &str); 4] = [("{{", "}}"), ("{%", "%}"), ("{#", "#}"), ("<%", "%>")];
 
 pub(super) fn scan(text: &str, syntaxes: &[Syntax]) -> Vec<Tag> {
+    if !may_have_tag(text)
+        && !(syntaxes.contains(&Syntax::PlaceholderLine) && may_have_placeholder(text))
+    {
+        return Vec::new();
+    }
     let mut scanner = Scanner { syntaxes, unclosed: Vec::new() };
     let mut tags = Vec::new();
     let mut in_comment = false;
@@ -62,6 +67,14 @@ pub(super) fn scan(text: &str, syntaxes: &[Syntax]) -> Vec<Tag> {
         at += length;
     }
     tags
+}
+
+/// With no early exit, this test takes many bytes at a time.
+fn may_have_tag(text: &str) -> bool {
+    let pairs = text.as_bytes().iter().zip(text.as_bytes().get(1..).unwrap_or_default());
+    pairs.fold(false, |any, (&one, &next)| {
+        any | (one == b'{') | (one == b'$') | (one == b'<') & (next == b'%')
+    })
 }
 
 struct Scanner<'a> {

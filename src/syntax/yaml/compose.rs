@@ -1,10 +1,10 @@
 //! From libyaml's events to a tree: anchors, merge keys and limits.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 use std::io::{BufReader, Chain, Read};
 use std::ops::Range;
 
+use foldhash::HashMap;
 use libyaml_safer::{
     self as libyaml, Event, EventData, MappingStyle, Mark, ScalarStyle, SequenceStyle,
 };
@@ -12,6 +12,7 @@ use libyaml_safer::{
 use super::explain::{self, invalid};
 use super::resolve::{self, Scalar};
 use super::{Dialect, LINE_BREAKS, locate};
+use crate::sort;
 use crate::syntax::depth::{MAX_DEPTH, too_deep};
 use crate::syntax::{Data, Entry, Nesting, Span, Style, SyntaxError, Text, Value};
 
@@ -76,7 +77,7 @@ impl<'a> Composer<'a> {
             input,
             dialect,
             parser,
-            anchors: HashMap::new(),
+            anchors: HashMap::default(),
             end: 0,
             depth: 0,
             deepest: 0,
@@ -267,7 +268,7 @@ impl<'a> Composer<'a> {
             let event = self.next()?;
             if matches!(event.data, EventData::MappingEnd) {
                 if self.dialect == Dialect::Python {
-                    entries.sort_by_key(|entry| !entry.merged);
+                    sort::by_key(&mut entries, |entry| !entry.merged);
                 }
                 return Ok((Data::Map(entries.into()), event.end_mark));
             }

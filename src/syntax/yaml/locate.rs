@@ -34,7 +34,7 @@ pub(super) fn after_properties(
 pub(super) fn string(written: &Text, value: &str, style: ScalarStyle, past_end: bool) -> Text {
     let value = if past_end { without_added_line_end(written, value) } else { value };
     let located = match style {
-        ScalarStyle::Plain if written.len() == value.len() && !written.contains(LINE_BREAKS) => {
+        ScalarStyle::Plain if *written == value => {
             return written.clone();
         }
         ScalarStyle::Plain => flow(written, value, None),

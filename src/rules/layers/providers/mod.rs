@@ -4,7 +4,7 @@ mod image;
 mod schema;
 mod token;
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::finding::{Example, Finding, Rule, Severity, When};
 use crate::kubelet::{Config, Flag, FlagUse, flag, gate};
@@ -93,7 +93,7 @@ pub fn check(config: &Config) -> Vec<Finding> {
     findings.extend(
         file.filter(|_| config.node.providers_in_folder).and_then(|flag| bad_folder(config, flag)),
     );
-    let mut checker = Checker { config, names: HashSet::new(), findings };
+    let mut checker = Checker { config, names: HashSet::default(), findings };
     documents.iter().for_each(|document| checker.document(document));
     // Only all files together need a provider.
     let is_empty = |document: &Value| is_known_map(document) && is_unset(document.get("providers"));

@@ -1,6 +1,6 @@
 //! A provider's `tokenAttributes`.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::{Checker, PLUGIN_GROUP, is_unset};
 use crate::kubelet::{Gate, gate};
@@ -71,7 +71,7 @@ impl Checker<'_, '_> {
         let lists = [REQUIRED_KEYS, "optionalServiceAccountAnnotationKeys"]
             .map(|name| attributes.get(name));
         let keys = lists.into_iter().flatten().flat_map(Value::items).filter_map(Value::as_text);
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         for key in keys.filter(|key| !key.has_hole()) {
             if label::check_key(&key.to_lowercase()).is_err() {
                 self.refuse(

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::definitions::Definitions;
 use super::scope::{Scope, printed};
 use crate::syntax::dump::{self, Layout};
-use crate::syntax::template::is_placeholder;
+use crate::syntax::template::{is_placeholder, with_quotes};
 use crate::syntax::{Data, Nesting, Text, Value};
 
 /// How many tags one template may have worked out, with its loops unrolled.
@@ -173,20 +173,7 @@ impl Filler<'_> {
         {
             return None;
         }
-        // A finding points at the opening quote, which therefore goes with the value.
-        let is_around = |quote: &&str| {
-            start > done
-                && self.text[..start].ends_with(quote)
-                && self.text[end..].starts_with(quote)
-        };
-        let Some(quote) = ["\"", "'"].into_iter().find(is_around) else {
-            return Some((start..end, text));
-        };
-        let quote = Text::derived(quote, &text.span());
-        Some((
-            start - 1..end + 1,
-            Text::concat([quote.clone(), text, quote.clone()], &quote.span()),
-        ))
+        Some(with_quotes(self.text, done, start..end, text))
     }
 
     /// `name | to_nice_yaml | indent(2)`, and its kin.

@@ -78,7 +78,27 @@ fn read(text: &Text) -> Documents {
     if let Some(Ok(list)) = text.trim_start().starts_with('[').then(|| json::parse(text)) {
         return Documents { values: vec![list], error: None };
     }
-    if is_cloud_init(text) { yaml::documents(text, Dialect::Python) } else { document::all(text) }
+    if is_cloud_init(text) { user_data(text) } else { document::all(text) }
+}
+
+/// Other programs take the same header, so a second document is a fault only beside cloud-init's keys.
+fn user_data(text: &Text) -> Documents {
+    let Documents { values, error } = yaml::documents(text, Dialect::Python);
+    let is_its =
+        |it: &Value| ["write_files", "runcmd", "bootcmd"].iter().any(|key| it.get(key).is_some());
+    match &values[..] {
+        [first, second, ..] if error.is_none() && is_its(first) => {
+            let error = SyntaxError::new(
+                second.span.clone(),
+                "cloud-init drops user data that has a second YAML document",
+            );
+            Documents {
+                values: Vec::new(),
+                error: Some(error.help("remove the `---` before this line")),
+            }
+        }
+        _ => Documents { values, error },
+    }
 }
 
 fn may_be_rendered_away(error: &SyntaxError, text: &Text) -> bool {

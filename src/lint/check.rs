@@ -14,7 +14,7 @@ use crate::kubelet::{self, Config, Node, Os, Stated, Target};
 use crate::rules;
 use crate::sort;
 use crate::sources::{NodeOptions, unchecked};
-use crate::syntax::{SourceFile, Span};
+use crate::syntax::{Nesting, SourceFile, Span};
 
 pub struct Report {
     /// In order of file, line and column.
@@ -155,7 +155,9 @@ impl Report {
             nodes.push(node);
         }
         findings.retain(|finding| scan.concerns(finding));
-        sort::by(&mut findings, |one, other| identity(one).cmp(&identity(other)));
+        sort::by(&mut findings, |one, other| {
+            identity(one).cmp(&identity(other)).then(one.span.nesting.cmp(&other.span.nesting))
+        });
         findings.dedup_by(|repeat, kept| {
             let is_same = identity(repeat) == identity(kept);
             if is_same {
@@ -183,10 +185,11 @@ impl Report {
     }
 }
 
+/// Text that is read both where it stands and where a template includes it has one finding.
 fn identity(finding: &Finding) -> impl Ord {
     (
         finding.span.order(),
-        finding.span.nesting,
+        matches!(finding.span.nesting, Nesting::Encoded(_)).then_some(finding.span.nesting),
         std::cmp::Reverse(finding.severity),
         finding.rule.name,
         &finding.message,

@@ -133,9 +133,14 @@ fn in_project(
     let (mut marked, stating) = survey(&files);
     marked.extend(stdin.map(|file| (file, u64::MAX)));
     sort::by(&mut marked, |(one, _), (other, _)| one.place.cmp(&other.place));
-    let (marked, marks): (Vec<_>, Vec<_>) = marked.into_iter().unzip();
+    let (marked, mut marks): (Vec<_>, Vec<_>) = marked.into_iter().unzip();
     let mut artifacts = templatefile::artifacts(&marked, &files);
     sources::fill_templates(&mut artifacts, &files);
+    for (filled, marks) in
+        artifacts.iter().zip(&mut marks).filter(|(it, _)| !it.filled_by().is_empty())
+    {
+        *marks |= MARKERS.in_text(filled.text.as_bytes());
+    }
     let context = Context {
         files: &files,
         root: root.as_deref(),
@@ -175,7 +180,7 @@ fn survey(files: &Files) -> (Vec<(Arc<SourceFile>, u64)>, Vec<PathBuf>) {
     let mut seen = files.glance(&asked, starts_as_config, look);
     // A commit that touches nothing of ours costs no more than its own files.
     if seen.iter().any(|(marked, _)| marked.is_some())
-        || asked.iter().any(|it| crate::ansible::may_define_variables(&it.to_string_lossy()))
+        || asked.iter().any(|it| sources::may_fill_template(&it.to_string_lossy(), files))
     {
         seen.extend(files.glance(&around, starts_as_config, look));
     }

@@ -2,6 +2,7 @@
 
 mod aks;
 mod bottlerocket;
+mod charts;
 mod cluster_api;
 mod component_gates;
 mod config_file;
@@ -36,10 +37,13 @@ pub use config_file::has_field_names;
 pub use context::{Context, NodeOptions, Profile};
 pub use installer::{IGNORED_BY_INSTALLER, INSTALLER_SCHEMA, REFUSED_BY_INSTALLER};
 pub use kustomize::Fragments;
-pub use roles::fill_templates;
 pub use source::{Found, Read, Source};
 pub use terms::terms;
 pub use windows::BLANK_AFTER_BACKTICK;
+
+use crate::ansible::may_define_variables;
+use crate::artifacts::Artifact;
+use crate::files::Files;
 
 /// In the order that they run. What one has read is no config of its own to a later one, so the
 /// general ones come last.
@@ -66,3 +70,14 @@ pub const ALL: &[&Source] = &[
     &variables::SOURCE,
     &config_file::SOURCE,
 ];
+
+/// Fills in the templates of roles and charts, before any source reads them.
+pub fn fill_templates(artifacts: &mut [Artifact], files: &Files) {
+    roles::fill_templates(artifacts, files);
+    charts::fill_templates(artifacts, files);
+}
+
+/// Whether a file with no word of the kubelet may still give a template its values.
+pub fn may_fill_template(place: &str, files: &Files) -> bool {
+    may_define_variables(place) || charts::chart_around(place, files).is_some()
+}

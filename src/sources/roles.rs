@@ -34,7 +34,7 @@ fn is_read_alone(expression: &str, value: &Value) -> bool {
         || value.get("kubelet-arg").is_some()
 }
 
-pub fn fill_templates(artifacts: &mut [Artifact], files: &Files) {
+pub(super) fn fill_templates(artifacts: &mut [Artifact], files: &Files) {
     let mut by_repository: BTreeMap<String, Vec<(String, &mut Artifact)>> = BTreeMap::new();
     for artifact in artifacts {
         let (place, text) = (&artifact.file().place, &artifact.text);

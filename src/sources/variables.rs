@@ -4,13 +4,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::charts::chart_around;
 use super::installer::{args_of_list, except, guess};
 use super::{Context, Found, Read, Source};
 use crate::ansible::{inventory_variables, may_define_variables};
 use crate::artifacts::config::{anchor, has_kubelet_fields};
 use crate::artifacts::{Artifact, Content, Format, Selected, Selector, is_vendored};
 use crate::files::normalize;
-use crate::files::path::{ancestors, base_name, below, ending};
+use crate::files::path::{base_name, below, ending};
 use crate::kubelet::catalog::{Field, Type};
 use crate::kubelet::{Extent, KIND, Node};
 use crate::syntax::{Data, Entry, Span, Value};
@@ -59,7 +60,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     for file in selected.iter().map(|it| it.artifact).filter(may_be_ours) {
         let mut reader = Reader { context, found, assumption: ROLE };
         let place = file.file().place.as_str();
-        let chart = chart_around(place, context);
+        let chart = chart_around(place, context.files);
         if chart.is_some_and(|chart| is_fragment(chart, place, context)) {
             reader.assumption = CHART;
             file.parsed().documents.iter().take(1).for_each(|it| reader.add(anchor(it), it, true));
@@ -98,10 +99,6 @@ fn purpose(file: &Artifact, is_in_chart: bool) -> Option<&'static str> {
     let may_be_playbook = file.text.contains("hosts:");
     (!is_in_chart && (may_define_variables(place) || may_be_playbook && is_playbook()))
         .then_some(ROLE)
-}
-
-fn chart_around<'a>(place: &'a str, context: &Context) -> Option<&'a str> {
-    ancestors(place).find(|it| context.files.has(&normalize(&Path::new(it).join("Chart.yaml"))))
 }
 
 /// Whether a chart's templates include a file that is named for the kubelet.
@@ -152,7 +149,13 @@ impl Reader<'_> {
     }
 
     fn add(&mut self, name: Span, value: &Value, has_flags: bool) {
-        if value.get("kind").is_some() || self.is_read(value) {
+        // A chart may pass on one part of a map in a way that can be followed, and others not.
+        let is_split = self.assumption == CHART
+            && !value.entries().is_empty()
+            && self.filled_from(value).next().is_some();
+        let is_read = |it: &Entry| self.is_read(&Value { span: it.span(), ..it.value.clone() });
+        let value = &except(value, |it| is_split && is_read(it));
+        if value.get("kind").is_some() || !is_split && self.is_read(value) {
             return;
         }
         let mut node = Node::new(&name.file.name, name.clone(), Extent::Partial);
@@ -171,14 +174,19 @@ impl Reader<'_> {
         }
     }
 
-    /// By an earlier source, or as a part of a config's template, which is yet to be read.
+    /// By an earlier source, or as a part of a template. A config's template is yet to be read.
     fn is_read(&self, value: &Value) -> bool {
         let takes_it = |template: &Artifact| {
-            template.filled_by().iter().any(|file| Arc::ptr_eq(file, &value.span.file))
-                && template.text.contains(KIND)
+            (template.text.contains(KIND) || self.context.coverage.touches(&template.text))
                 && template.text.spans().any(|span| value.span.contains(&span))
         };
-        self.context.coverage.touches_value(value) || self.context.artifacts.iter().any(takes_it)
+        self.context.coverage.touches_value(value) || self.filled_from(value).any(takes_it)
+    }
+
+    /// The templates that have something of the value's file in them.
+    fn filled_from(&self, value: &Value) -> impl Iterator<Item = &Artifact> {
+        let is_its = |file| Arc::ptr_eq(file, &value.span.file);
+        self.context.artifacts.iter().filter(move |it| it.filled_by().iter().any(is_its))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Data, Entry, HOLE, Nesting, Span, Text, Value};
 
 const MAX_VALUES: usize = 2_000;
-const MAX_INDENT: usize = 128;
+pub const MAX_INDENT: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {

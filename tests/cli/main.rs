@@ -2,6 +2,7 @@
 
 mod as_saved;
 mod baseline;
+mod charts;
 mod comments;
 mod diff;
 mod distributions;

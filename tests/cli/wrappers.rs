@@ -138,3 +138,11 @@ fn settings_below_eight_wrappers_are_named_as_unchecked() {
     assert_eq!(findings(8), ["a.yaml:11 error out-of-range"]);
     assert_eq!(findings(9), ["a.yaml:11 info unchecked-settings"]);
 }
+
+#[test]
+fn cloud_init_drops_user_data_with_a_second_document() {
+    let user_data = "#cloud-config\nwrite_files:\n- path: /etc/default/kubelet\n  \
+        content: KUBELET_EXTRA_ARGS=--v=2\n---\nruncmd:\n- reboot\n";
+    let repo = Repo::new().with("user-data.yaml", user_data);
+    assert_eq!(repo.findings("-k 1.34"), ["user-data.yaml:6 error syntax-error"]);
+}

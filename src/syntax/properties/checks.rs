@@ -81,6 +81,14 @@ pub fn template(text: &Text) {
     template::mask_placeholders(text).iter().for_each(check_text);
 }
 
+pub fn helm(text: &Text) {
+    let values = Text::supplied("values", "a: 1\nb: {a: x, b: [1, x]}\n");
+    let values = document::all(&values).values.remove(0);
+    let file = |_: &str| Some(text.clone());
+    let chart = template::go::Chart::new(values, std::slice::from_ref(text), &file, str::is_empty);
+    chart.fill(text).iter().for_each(check_text);
+}
+
 pub fn unit(text: &Text) {
     for line in unit::lines(text) {
         let unit::Line::Setting { value, .. } = line else { continue };

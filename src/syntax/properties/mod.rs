@@ -21,6 +21,7 @@ const POWERSHELL: &str =
     "$a¦$a = ¦+=¦+¦$(¦${¦$¦@¦@(¦@\"\n¦\n\"@¦(¦)¦`¦`\n¦<#¦#>¦>¦&¦|¦;¦.¦-join¦--% ¦param¦Join-Path ";
 const SYSTEMD: &str = "A=¦A=¦[S]\n¦\\\n¦\\ \n¦;¦%¦%%¦%H¦\\x4¦\\u00e9¦\\1¦$¦$A¦${¦$(¦)";
 const TEMPLATE: &str = "{{¦}}¦{{ x }}¦{{ if x }}¦{{ else }}¦{{ end }}¦{% if x %}¦{% endif %}¦{#¦#}¦${¦$¦%{¦%¦<%¦%>¦nindent 2¦k: ¦- ¦\\\n";
+const HELM: &str = "{{¦{{- ¦ -}}¦}}¦{{ if .Values.a }}¦{{ range $a, $b := .Values.b }}¦{{ else }}¦{{ end }}¦{{ define \"a\" }}¦{{ include \"a\" . ¦{{ .Values.b ¦| nindent 2¦| toYaml¦| quote¦(¦)¦$a¦ := ¦/*¦*/";
 
 fn text_of(words: &'static str) -> impl Strategy<Value = String> {
     let words: Vec<_> = words.split('¦').chain(COMMON.split('¦')).collect();
@@ -60,6 +61,11 @@ proptest! {
     #[test]
     fn template_survives(text in text_of(TEMPLATE)) {
         checks::template(&Text::sample(&text));
+    }
+
+    #[test]
+    fn helm_survives(text in text_of(HELM)) {
+        checks::helm(&Text::sample(&text));
     }
 
     #[test]

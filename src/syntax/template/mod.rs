@@ -4,7 +4,9 @@
 //! that only one branch has must not be reported. A string with a hole is unknown, and a hole as
 //! key or item makes its map or list incomplete.
 
+mod blocks;
 mod fill;
+pub mod go;
 mod layout;
 mod placeholder;
 mod tags;
@@ -13,11 +15,12 @@ mod tests;
 
 use std::ops::Range;
 
-pub use fill::{fill, interpolated};
+pub use fill::{fill, interpolated, with_quotes};
 pub use placeholder::{is_placeholder, is_placeholder_line, mask_placeholders};
 
 use super::{HOLE, Text};
-use layout::{Form, Line, MAX_INDENT, Shape};
+use blocks::{group_length, keep_wrapped_file, sketch};
+use layout::Line;
 use tags::{Role, Tag};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,69 +80,6 @@ pub fn mask(text: &Text, syntaxes: &[Syntax]) -> Option<Masked> {
     masker.literal(at..text.len());
     masker.end_line();
     Some(Masked { text: layout::join(masker.lines, &text.span()), has_branches })
-}
-
-/// How many tags the first one takes with it: a branch runs to its end.
-fn group_length(tags: &[Tag]) -> usize {
-    let mut depth = 0_usize;
-    let ends = |tag: &Tag| {
-        depth += usize::from(tag.role == Role::Open);
-        depth = depth.saturating_sub(usize::from(tag.role == Role::Close));
-        depth == 0
-    };
-    tags.iter().position(ends).map_or(tags.len(), |last| last + 1)
-}
-
-/// A condition around the whole file decides only whether there is a file, so its content is kept.
-fn keep_wrapped_file(text: &str, tags: &mut [Tag]) {
-    const MAX_WRAPPERS: usize = 8;
-    for _ in 0..MAX_WRAPPERS {
-        let Some(open) = tags.iter().position(|tag| tag.role != Role::Silent) else { return };
-        let close = open + group_length(&tags[open..]) - 1;
-        let is_empty = |tags: &[Tag], range: Range<usize>| {
-            let written = sketch(text, tags, range);
-            written.lines().all(|line| Shape::of(line).is_none_or(|it| it.form == Form::Separator))
-        };
-        let mut inner = tags.get(open + 1..close).unwrap_or_default();
-        while inner.first().is_some_and(|tag| tag.role != Role::Else) {
-            inner = &inner[group_length(inner)..];
-        }
-        if (tags[open].role, tags[close].role) != (Role::Open, Role::Close)
-            || !inner.is_empty()
-            || !is_empty(&tags[..open], 0..tags[open].range.start)
-            || !is_empty(&tags[close + 1..], tags[close].range.end..text.len())
-        {
-            return;
-        }
-        (tags[open].role, tags[close].role) = (Role::Silent, Role::Silent);
-    }
-}
-
-/// What a range would write if every branch were taken, with holes for its values.
-fn sketch(text: &str, tags: &[Tag], range: Range<usize>) -> String {
-    let mut written = String::new();
-    let mut at = range.start;
-    for tag in tags {
-        written += &text[at..tag.range.start];
-        if tag.role == Role::Value {
-            let code = &text[tag.range.clone()];
-            if code.contains("nindent ") {
-                written.push('\n');
-            }
-            written += &" ".repeat(indent_filter(code));
-            written.push(HOLE);
-        }
-        at = tag.range.end;
-    }
-    written + &text[at..range.end]
-}
-
-/// The width in Helm's `indent 4` or `nindent 4`.
-fn indent_filter(code: &str) -> usize {
-    let width = code
-        .rsplit_once("indent ")
-        .and_then(|(_, after)| after.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok());
-    width.unwrap_or(0).min(MAX_INDENT)
 }
 
 struct Masker<'a> {

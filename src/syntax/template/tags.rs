@@ -157,6 +157,10 @@ fn code_length(code: &str, closer: &str) -> Option<usize> {
     if closer != "}}" || !code[..plain].contains("{{") {
         return Some(plain);
     }
+    if code.trim_start_matches(['-', ' ']).starts_with("/*") {
+        let end = code.find("*/")?;
+        return Some(end + code[end..].find(closer)?);
+    }
     let line = code[..code.floor_char_boundary(LONGEST_ESCAPE)].lines().next().unwrap_or_default();
     let mut depth = 1;
     let closes = |pair: &[u8]| {

@@ -31,6 +31,8 @@ mod project;
 mod report;
 #[path = "../../../src/rules/mod.rs"]
 mod rules;
+#[path = "../../../src/sort.rs"]
+mod sort;
 #[path = "../../../src/sources/mod.rs"]
 mod sources;
 #[path = "../../../src/syntax/mod.rs"]
@@ -57,6 +59,7 @@ const TARGETS: &[(&str, Target)] = &[
     ("shell", checks::shell),
     ("powershell", checks::powershell),
     ("template", checks::template),
+    ("helm", checks::helm),
     ("unit", checks::unit),
     ("env", checks::env),
     ("ini", checks::ini),

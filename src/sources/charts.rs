@@ -1,0 +1,112 @@
+//! The templates of Helm charts. Like a role's, they are filled in before any source reads them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::artifacts::{Artifact, is_vendored};
+use crate::files::path::{ancestors, base_name, below, ending};
+use crate::files::{Files, normalize};
+use crate::syntax::template::go::Chart;
+use crate::syntax::{Data, Entry, Text, Value, catch_panic, document};
+
+pub(super) fn chart_around<'a>(place: &'a str, files: &Files) -> Option<&'a str> {
+    ancestors(place).find(|it| files.has(&in_chart(it, "Chart.yaml")))
+}
+
+pub(super) fn fill_templates(artifacts: &mut [Artifact], files: &Files) {
+    let mut by_chart: BTreeMap<String, Vec<&mut Artifact>> = BTreeMap::new();
+    for artifact in artifacts.iter_mut().filter(|it| it.text.contains("{{")) {
+        let place = &artifact.file().place;
+        if let Some(chart) = chart_around(place, files).filter(|_| !is_vendored(place)) {
+            by_chart.entry(chart.to_owned()).or_default().push(artifact);
+        }
+    }
+    for (chart, mut artifacts) in by_chart {
+        if !artifacts.iter().any(|it| names_kubelet(&it.text)) {
+            continue;
+        }
+        artifacts.retain(|it| is_rendered(&chart, it));
+        _ = catch_panic(|| fill(&chart, &mut artifacts, files));
+    }
+}
+
+fn fill(folder: &str, artifacts: &mut [&mut Artifact], files: &Files) -> Option<()> {
+    let read = |place: &Path| files.has(place).then(|| files.try_load(place).ok()).flatten();
+    let file = |path: &str| read(&in_chart(folder, path)).map(|it| Text::of_file(&it));
+    let templates = files.under(&in_chart(folder, "templates")).iter();
+    let templates: Vec<_> =
+        templates.filter_map(|it| read(it)).map(|it| Text::of_file(&it)).collect();
+    let chart = Chart::new(values(folder, files)?, &templates, &file, names_kubelet);
+    for artifact in artifacts {
+        let Some(text) = chart.fill(&artifact.text) else { continue };
+        let filled = Artifact::of_filled(artifact.file(), text);
+        // A helper that is only half worked out may break what was readable around it.
+        if filled.parsed().error.is_none() {
+            **artifact = filled;
+        }
+    }
+    Some(())
+}
+
+fn names_kubelet(text: &str) -> bool {
+    ["kubelet", "Kubelet", "KUBELET"].iter().any(|word| text.contains(word))
+}
+
+fn in_chart(chart: &str, path: &str) -> PathBuf {
+    normalize(&Path::new(chart).join(path))
+}
+
+/// A template that is no library of helpers, or another file that must be meant for `tpl`.
+fn is_rendered(chart: &str, artifact: &Artifact) -> bool {
+    let path = below(chart, &artifact.file().place).unwrap_or_default();
+    if path.starts_with("templates/") {
+        return !base_name(path).starts_with('_');
+    }
+    !is_values(path) && artifact.text.contains(".Values.")
+}
+
+fn is_values(path: &str) -> bool {
+    path.contains("values") && matches!(ending(path), "yaml" | "yml")
+}
+
+/// The chart's defaults. What its other values files or its parent chart change is unknown.
+fn values(chart: &str, files: &Files) -> Option<Value> {
+    let read = |place: &Path| {
+        let file = files.has(place).then(|| files.try_load(place).ok())??;
+        let documents = document::all(&Text::of_file(&file));
+        documents.values.into_iter().next().filter(|_| documents.error.is_none())
+    };
+    let own = in_chart(chart, "values.yaml");
+    let is_other = |place: &&PathBuf| {
+        let path = place.to_str().and_then(|it| below(chart, it)).unwrap_or_default();
+        let is_elsewhere = ["templates/", "charts/", "ci/"].iter().any(|it| path.starts_with(it));
+        **place != own && is_values(path) && !is_elsewhere
+    };
+    let others = files.under(&in_chart(chart, "")).iter().filter(is_other);
+    let parent = chart_around(chart, files).filter(|it| *it != chart);
+    let parents = parent.and_then(|it| read(&in_chart(it, "values.yaml")));
+    let inherited = parents.iter().flat_map(|all| {
+        let global = all.entry("global").cloned().into_iter().collect();
+        let global = Value { data: Data::Map(global), ..all.clone() };
+        all.get(base_name(chart)).cloned().into_iter().chain([global])
+    });
+    let overrides = others.filter_map(|it| read(it)).chain(inherited);
+    Some(overrides.fold(read(&own)?, |values, other| less_overridden(&values, &other)))
+}
+
+fn less_overridden(default: &Value, other: &Value) -> Value {
+    let unknown = |value: &Value| Value { data: Data::Unknown, ..value.clone() };
+    if !matches!((&default.data, &other.data), (Data::Map(_), Data::Map(_))) {
+        let is_same = default.scalar_text().is_some_and(|it| Some(it) == other.scalar_text());
+        return if is_same { default.clone() } else { unknown(default) };
+    }
+    let kept = default.entries().iter().map(|it| match other.get(&it.key) {
+        Some(other) => Entry { value: less_overridden(&it.value, other), ..it.clone() },
+        None => it.clone(),
+    });
+    // An added entry takes the default's place, so that it does not pass for read.
+    let added = other.entries().iter().filter(|it| default.get(&it.key).is_none());
+    let added =
+        added.map(|it| Entry::new(Text::derived(&*it.key, &default.span), unknown(default)));
+    Value { data: Data::Map(kept.chain(added).collect()), ..default.clone() }
+}

@@ -9,7 +9,7 @@ use super::data::{self, Parsed, is_cloud_init};
 use super::format::{self, Format, POWERSHELL_TAG};
 use super::inner::Inner;
 use super::sniff::{declares, key_lines};
-use super::{config, decode, script, wrappers};
+use super::{config, decode, recipes, script, wrappers};
 use crate::files::path::{deployed_name, ending};
 use crate::kubelet::KIND;
 use crate::sort;
@@ -158,6 +158,9 @@ impl Artifact {
             Some(Format::Toml) => (Format::Toml, Content::Data(data::parse_toml(text)), Vec::new()),
             Some(Format::Script) => self.as_commands(true),
             Some(Format::Data) => self.as_data(true).unwrap_or_else(|| plain(Format::Other)),
+            Some(format @ (Format::Program | Format::Other)) if self.depth == 0 => {
+                (format, Content::Text, recipes::scripts(self.name(), text))
+            }
             Some(format) => plain(format),
             None if format::starts_with_assignment(text) => self.as_commands(false),
             None => self.as_data(false).unwrap_or_else(|| self.as_anything()),

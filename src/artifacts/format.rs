@@ -63,6 +63,8 @@ const PROGRAMS: [&str; 27] = [
     "tsx",
 ];
 
+const RECIPES: [&str; 3] = ["Containerfile", "Dockerfile", "Makefile"];
+
 /// Folders of other people's code.
 const VENDORED: [&str; 9] = [
     ".terraform",
@@ -124,9 +126,9 @@ pub(super) fn evident(path: &str, text: &Text) -> Option<Format> {
         _ if is_unit(path, text) => Format::Unit,
         "yaml" | "yml" | "json" | "bu" | "ign" | "sls" | "cfn" => Format::Data,
         "mk" | "ini" => Format::Other,
-        _ if ["Makefile", "Dockerfile"].iter().any(|it| base_name(path).starts_with(it)) => {
-            Format::Other
-        }
+        "dockerfile" | "ks" => Format::Other,
+        "cfg" if text.contains("\n%post") || text.starts_with("%post") => Format::Other,
+        _ if RECIPES.iter().any(|it| base_name(path).starts_with(it)) => Format::Other,
         _ => return None,
     })
 }

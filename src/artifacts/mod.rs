@@ -10,6 +10,8 @@ mod faults;
 mod format;
 mod inner;
 mod markers;
+mod recipes;
+mod runners;
 mod script;
 mod select;
 mod sniff;

@@ -2,15 +2,18 @@
 
 use foldhash::HashMap;
 
-use super::decode;
 use super::inner::{Inner, set_alternatives_apart};
 use super::sniff::key_lines;
+use super::{decode, runners};
 use crate::files::path::tidy;
 use crate::syntax::shell::Command;
 use crate::syntax::{HOLE, Span, Text};
 
 /// These change a file in ways that are not followed.
 const EDITORS: [&str; 8] = ["sed", "yq", "jq", "perl", "patch", "envsubst", "awk", "crudini"];
+
+/// Each is compared with those before it.
+const MAX_DOCUMENTS: usize = 256;
 
 /// Whether a command edits text that may be the kubelet's.
 pub(super) fn is_edit(command: &Command) -> bool {
@@ -42,7 +45,7 @@ struct Version {
 
 pub(super) fn inner_files(commands: &[Command]) -> Vec<Inner> {
     let (mut versions, mut latest) = (Vec::<Version>::new(), HashMap::default());
-    let mut given = Vec::new();
+    let (commands, mut given) = (redirected(runners::unwrapped(commands)), Vec::new());
     for (at, command) in commands.iter().enumerate() {
         let content =
             printed(command).or_else(|| decoded(commands.get(at.checked_sub(1)?)?, command));
@@ -79,7 +82,41 @@ pub(super) fn inner_files(commands: &[Command]) -> Vec<Inner> {
     };
     let mut files = set_alternatives_apart(versions.into_iter().enumerate().map(file).collect());
     files.append(&mut given);
+    add_documents(&commands, &mut files);
     files
+}
+
+/// What is piped into a `cat >` or into another machine's `tee` goes to that file.
+fn redirected(mut commands: Vec<Command>) -> Vec<Command> {
+    for at in 1..commands.len() {
+        let Command { is_piped, words, output, .. } = commands[at].clone();
+        let program = words.iter().find(|word| **word != "sudo");
+        if is_piped && program.is_some_and(|it| it == "tee" || it == "cat") {
+            commands[at - 1].output = commands[at - 1].output.take().or(output);
+        }
+    }
+    commands
+}
+
+/// Adds the documents in variables and arguments that no file was seen to take.
+fn add_documents(commands: &[Command], found: &mut Vec<Inner>) {
+    let is_document = |text: &Text| {
+        let is_json = text.starts_with("{\"") || text.starts_with("[{\"");
+        let is_yaml = text.trim().contains('\n') && key_lines(text).next().is_some();
+        (is_json || is_yaml) && text.contains("ubelet")
+    };
+    for command in commands {
+        let values = command.assignments.iter().filter_map(|it| Some(it.cut('=')?.1));
+        let is_talk = printed(command).is_some() || is_edit(command);
+        let arguments = command.words.iter().filter(|_| !is_talk).cloned();
+        for text in values.chain(arguments).filter(is_document) {
+            let start = text.span_of(0..1);
+            let has_it = |inner: &Inner| inner.text.spans().any(|span| span.contains(&start));
+            if found.len() < MAX_DOCUMENTS && !found.iter().any(has_it) {
+                found.push(Inner::new(text.clone(), text.span()));
+            }
+        }
+    }
 }
 
 /// Text that may be left out, as a hole in the shape of its first line.
@@ -99,7 +136,7 @@ fn printed(command: &Command) -> Option<Text> {
     let mut words = command.words.iter().skip_while(|word| **word == "sudo").peekable();
     let program = words.next()?;
     match (program.as_str(), &command.here_document) {
-        ("cat" | "tee", Some(body)) => Some(body.clone()),
+        ("cat" | "tee" | "dd", Some(body)) => Some(body.clone()),
         ("echo", _) => {
             let option = words.next_if(|word| matches!(word.as_str(), "-e" | "-n" | "-ne" | "-en"));
             let has = |letter| option.is_some_and(|option| option.contains(letter));

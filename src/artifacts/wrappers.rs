@@ -7,7 +7,7 @@ use super::decode::{self, MAX_DECODED_BYTES};
 use super::inner::{Inner, set_alternatives_apart};
 use super::sniff::is_options;
 use crate::kubelet::KIND;
-use crate::syntax::{Data, Span, SyntaxError, Text, Value, hcl};
+use crate::syntax::{Data, Entry, Span, SyntaxError, Text, Value, hcl, shell};
 
 const UNIT_FOLDER: &str = "/etc/systemd/system";
 const SCRIPT_FOLDER: &str = "/var/lib/cloud/instance/scripts";
@@ -83,6 +83,9 @@ impl Opener {
         let name = key.map_or("", Text::as_str);
         if is_prose(name, value) || is_repeat(value, &mut self.visited) {
             return;
+        }
+        if let Some(task) = free_form(name, value) {
+            return self.task(name, &task);
         }
         if let Some(text) = value.as_text().cloned().or_else(|| cloudformation_join(name, value)) {
             let inner = self.string(name, &text, &value.span);
@@ -263,7 +266,7 @@ impl Opener {
         *earlier = file;
     }
 
-    /// Ansible's `copy`, `lineinfile` and `blockinfile`, Salt's `file.managed` and `file.append`,
+    /// Ansible's `copy`, `lineinfile`, `blockinfile` and `replace`, Salt's `file.managed` and `file.append`,
     /// Terraform's `file` provisioner: whatever gives a path and its content.
     fn task(&mut self, key: &str, task: &Value) {
         // Salt gives each argument a map of its own.
@@ -273,19 +276,35 @@ impl Opener {
         let paths: &[_] =
             if key.starts_with("file.") { &["name"] } else { &["dest", "path", "destination"] };
         let (whole, lines) = (find(&["content", "contents"]), find(&["line", "block", "text"]));
-        let Some((path, content)) = find(paths).and_then(Value::as_text).zip(whole.or(lines))
-        else {
-            return;
-        };
+        let Some(path) = find(paths).and_then(Value::as_text) else { return };
+        // Only in YAML can a replacement be told to be a whole setting.
+        let replacement = find(&["replace"]).filter(|it| {
+            path.ends_with(".yaml") && it.as_text().is_some_and(|text| !text.contains('\\'))
+        });
+        let Some(content) = whole.or(lines).or(replacement) else { return };
         let Some(text) = content.as_text().filter(|text| self.take(text)) else { return };
         let is_removal = task.text_at("state").is_some_and(|state| state == "absent");
         if is_removal || task.get("backrefs").is_some() {
             return;
         }
-        let file = Inner::new(text.clone(), content.span.clone()).at(path.clone());
+        let holder = if replacement.is_some() { task } else { content };
+        let file = Inner::new(text.clone(), holder.span.clone()).at(path.clone());
         let file = Inner { machine: Some(self.document), ..file };
         self.found.push(if whole.is_some() { file } else { file.into_fragment(self.found.len()) });
     }
+}
+
+/// The arguments of a task that is written `lineinfile: dest=PATH line="TEXT"`.
+fn free_form(key: &str, value: &Value) -> Option<Value> {
+    let is_module = matches!(key.trim_start_matches("ansible.builtin."), "lineinfile" | "copy");
+    // Ansible's escapes are not the shell's.
+    let text = value.as_text().filter(|text| is_module && !text.contains(['\\', '$']))?;
+    let entry = |word: &Text| {
+        let (name, text) = word.cut('=')?;
+        Some(Entry::new(name, Value { data: Data::String(text), ..value.clone() }))
+    };
+    let entries = shell::words(text).iter().filter_map(entry).collect();
+    Some(Value { data: Data::Map(entries), ..value.clone() })
 }
 
 /// A word of a command in list form, as cloud-init writes it into the script.

@@ -5,13 +5,13 @@ use super::installer::{has_unseen_keys, name_of};
 use super::kubeadm::KUBEADM;
 use super::source::{Found, Read, Source};
 use crate::artifacts::config::{self, GROUP, anchor, has_kubelet_fields};
-use crate::artifacts::{Artifact, Format, Part, Selected, Selector, declares};
+use crate::artifacts::{Artifact, Format, Part, Selected, Selector, declares, key_lines};
 use crate::kubelet::catalog::Field;
 use crate::kubelet::{Body, Document, Extent, KIND, Node, Reader, Stated};
 use crate::syntax::Value;
 
 pub(super) const SOURCE: Source = Source {
-    markers: &[KIND, GROUP, DUMP],
+    markers: &[KIND, GROUP, DUMP, USUAL_PATHS[0], USUAL_PATHS[1]],
     selects: &[Selector::Name(""), Selector::Value(is_of_kind), Selector::Key(DUMP)],
     owns: |text| {
         declares(text, GROUP) && text.contains(KIND)
@@ -21,6 +21,8 @@ pub(super) const SOURCE: Source = Source {
 };
 
 const DUMP: &str = "kubeletconfig";
+
+const USUAL_PATHS: [&str; 2] = ["/kubelet/config.yaml", "/kubelet-config.yaml"];
 
 /// kubeadm's ConfigMap. Older releases add their version to the name.
 const CONFIG_MAP: &str = "kubelet-config";
@@ -54,7 +56,8 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             Part::Value(_, value) => {
                 value.get(DUMP).filter(|it| has_kubelet_fields(it)).map(of_dump)
             }
-            Part::Whole | Part::Command(_) => None,
+            Part::Whole => of_added_lines(artifact, context),
+            Part::Command(_) => None,
         });
     }
 }
@@ -115,6 +118,23 @@ fn of_value(config: &Value, is_whole: bool) -> Node {
         documents: vec![Document::new(config.clone(), Reader::KUBELET)],
         ..Node::new(&config.span.file.name, anchor(config), extent)
     }
+}
+
+/// Lines that a script or a task adds to a config which cannot be seen.
+fn of_added_lines(artifact: &Artifact, context: &Context) -> Option<Node> {
+    let path = artifact.path.as_ref()?;
+    if !USUAL_PATHS.iter().any(|it| path.ends_with(it)) || context.coverage.touches(&artifact.text)
+    {
+        return None;
+    }
+    // An indented line belongs to a section that is not named.
+    let is_top_level = key_lines(&artifact.text).next().is_some_and(|it| !it.starts_with(' '));
+    let parsed = artifact.parsed();
+    let tree = parsed.documents.first().filter(|it| is_top_level && has_kubelet_fields(it))?;
+    Some(Node {
+        documents: vec![Document::new(tree.clone(), Reader::FRAGMENT)],
+        ..Node::new(&tree.span.file.name, anchor(tree), Extent::Partial)
+    })
 }
 
 fn of_dump(dump: &Value) -> Node {

@@ -26,6 +26,8 @@ pub(super) const SOURCE: Source = Source {
 const ROLE: &str = "a role passes this on to a kubelet";
 const CHART: &str = "the chart passes this on to a kubelet";
 
+const PART: &str = "this file becomes a part of a kubelet's config";
+
 const OWNERS: [Selector; 2] = [Selector::KeyWith("kubelet"), Selector::KeyWith("Kubelet")];
 
 /// What a name may have after "kubelet". With any other word it is some other program's.
@@ -73,8 +75,19 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             maps.filter_map(Selected::value)
                 .flat_map(Value::entries)
                 .for_each(|it| reader.entry(it));
+        } else if may_lack_header(file, context) {
+            reader.assumption = PART;
+            file.parsed().documents.iter().take(1).for_each(|it| reader.add(anchor(it), it, false));
         }
     }
+}
+
+/// A file that the user named is taken for a whole config instead.
+fn may_lack_header(file: &Artifact, context: &Context) -> bool {
+    let stem = base_name(file.name()).split('.').next().unwrap_or_default();
+    after_kubelet(stem).is_some()
+        && file.format() == Format::Data
+        && !context.files.is_named(file.file())
 }
 
 /// Whether a file holds Helm's values or Ansible's variables.

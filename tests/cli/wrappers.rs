@@ -119,6 +119,68 @@ fn each_payload_is_found_in_each_wrapper() {
 }
 
 #[test]
+fn each_payload_is_found_in_what_another_program_runs() {
+    let runners: [Wrapper; 9] = [
+        ("a.sh", |path, text| format!("sudo bash -c 'cat > {path} <<E\n{text}E'\n")),
+        ("a.sh", |path, text| format!("docker exec a sh -c 'cat > {path}' <<E\n{text}E\n")),
+        ("a.sh", |path, text| format!("echo '{text}' | ssh \"$NODE\" sudo tee {path}\n")),
+        ("a.sh", |path, text| format!("cat <<E | ssh a 'cat > {path}'\n{text}E\n")),
+        ("a.sh", |path, text| format!("cat <<E | sudo dd of={path}\n{text}E\n")),
+        ("Dockerfile", |path, text| format!("FROM a\nRUN cat <<E > {path}\n{text}E\nCMD a\n")),
+        ("Makefile", |path, text| format!("up:\n\t@printf {text:?} > {path}\n")),
+        ("ks.cfg", |path, text| format!("text\n%post\ncat > {path} <<E\n{text}E\n%end\n")),
+        ("Vagrantfile", |path, text| {
+            let script = indented(&format!("echo #{{a}}\ncat > {path} <<E\n{text}E"), 2);
+            format!("c.vm.provision \"shell\", inline: <<~SHELL\n{script}SHELL\n")
+        }),
+    ];
+    let wrap = |(name, wrap): Wrapper| PAYLOADS.map(|(path, text)| (name, wrap(path, text)));
+    assert_each_is_found(runners.into_iter().flat_map(wrap));
+}
+
+#[test]
+fn lines_and_arguments_that_are_no_whole_file_are_read() {
+    let config = "path: /var/lib/kubelet/config.yaml";
+    let patch = r#"[{"op":"add","path":"/machine/kubelet/extraConfig","value":{"maxPods":-77}}]"#;
+    let cases = [
+        ("a.sh", "echo 'maxPods: -77' >> /var/lib/kubelet/config.yaml\n".to_owned()),
+        ("a.yml", format!("- blockinfile:\n    {config}\n    block: |\n      maxPods: -77\n")),
+        ("a.yml", format!("- replace:\n    {config}\n    replace: 'maxPods: -77'\n")),
+        (
+            "a.yml",
+            "- lineinfile: dest=/etc/default/kubelet line='KUBELET_EXTRA_ARGS=--max-pods=-77'\n".into(),
+        ),
+        ("a.sh", format!("A=$(cat <<E\n{}E\n)\n. ./lib.sh\necho \"$A\" | run\n", PAYLOADS[1].1)),
+        ("a.sh", format!("talosctl gen config a b --config-patch '{patch}'\n")),
+        (
+            "a.sh",
+            "A=(--v=2)\nA+=(--max-pods=-77)\n/etc/eks/bootstrap.sh a --kubelet-extra-args \"${A[*]}\"\n".into(),
+        ),
+    ];
+    assert_each_is_found(cases.into_iter());
+}
+
+#[test]
+fn an_indented_line_is_not_taken_for_a_top_level_field() {
+    let repo = Repo::of("").with("a.sh", "echo '  maxPods: -77' >> /var/lib/kubelet/config.yaml\n");
+    assert_eq!(repo.findings("-k 1.33"), ["a.sh:1 info unchecked-settings"]);
+}
+
+#[test]
+fn a_file_that_is_named_for_the_kubelet_is_checked_without_its_header() {
+    let repo = Repo::new().with("files/kubelet-config.yaml", "maxPods: -77\n");
+    assert_eq!(repo.findings("-k 1.33"), ["files/kubelet-config.yaml:1 warning out-of-range"]);
+}
+
+#[test]
+fn k3ds_node_labels_are_the_kubelets() {
+    let cluster = "apiVersion: k3d.io/v1alpha5\nkind: Simple\noptions:\n  k3s:\n    nodeLabels:\n    \
+        - label: node-role.kubernetes.io/worker=true\n";
+    let repo = Repo::new().with("cluster.yaml", cluster);
+    assert_eq!(repo.findings("-k 1.33"), ["cluster.yaml:6 error reserved-node-label"]);
+}
+
+#[test]
 fn each_payload_is_found_in_each_two_wrappers() {
     // Terraform is never the content of another file.
     let inner = WRAPPERS.into_iter().filter(|(name, _)| !name.ends_with(".tf"));

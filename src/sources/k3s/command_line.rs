@@ -2,20 +2,38 @@
 
 use std::collections::BTreeMap;
 
-use super::options::{Given, OPTIONS};
+use super::options::{Given, NODE_LABEL, OPTIONS};
 use crate::files::path::base_name;
 use crate::syntax::shell::{self, Command};
 use crate::syntax::template::{Syntax, mask};
 use crate::syntax::unit::{self, Line};
-use crate::syntax::{HOLE, Text, Value};
+use crate::syntax::{Entry, HOLE, Text, Value};
 
 /// How many layers of quoting are undone.
 const MAX_QUOTING: usize = 3;
 
 /// Programs that run k3s or hand it their arguments, and its own commands; unlike `echo`, `sed` or a line of prose.
-const PROGRAMS: [&str; 15] = [
-    "agent", "server", "bash", "colima", "docker", "env", "exec", "k3d", "k3s", "k3sup", "podman",
-    "rke2", "sh", "ssh", "sudo",
+const PROGRAMS: [&str; 20] = [
+    "agent",
+    "server",
+    "bash",
+    "colima",
+    "docker",
+    "env",
+    "exec",
+    "k3d",
+    "k3s",
+    "k3sup",
+    "podman",
+    "rke2",
+    "sh",
+    "ssh",
+    "sudo",
+    "incus",
+    "limactl",
+    "lxc",
+    "multipass",
+    "vagrant",
 ];
 
 /// The install script's variable, which has all of the options.
@@ -79,6 +97,14 @@ pub fn of_command(command: &Command) -> Vec<Given> {
 
 pub fn is_k3d(list: &Value) -> bool {
     list.items().iter().filter_map(|item| item.text_at("arg")).any(|arg| option_of(arg).is_some())
+}
+
+/// k3d's `nodeLabels`, each of which may be for other nodes.
+pub fn of_k3d_labels(options: &Value) -> Option<Given> {
+    let Entry { key, value, .. } = options.get("k3s")?.entry("nodeLabels")?;
+    let labels = value.items().iter().filter_map(|item| item.text_at("label"));
+    let options = labels.map(|it| (Text::derived(NODE_LABEL, &key.span()), it.clone())).collect();
+    Some(Given { options, is_partial: true, ..Given::default() })
 }
 
 /// From a list of words, or a string of options.

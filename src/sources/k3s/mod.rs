@@ -36,6 +36,7 @@ pub(super) const SOURCE: Source = Source {
         "get.k3s.io",
         "k3s agent",
         "k3s server",
+        "k3d.io/",
         CONFIG_FILES[0],
         CONFIG_FILES[1],
     ],
@@ -44,6 +45,7 @@ pub(super) const SOURCE: Source = Source {
         Selector::KeyWith(NODE_LABEL),
         Selector::KeyWith(NODE_TAINT),
         Selector::KeyWith(VARIABLE),
+        Selector::Key("k3s"),
         Selector::Option("--kubelet-arg"),
         Selector::Option("--node-label"),
         Selector::Option("--node-taint"),
@@ -248,6 +250,7 @@ fn read_embedded(selected: &[Selected], context: &Context, found: &mut Found) {
                     all.push(given);
                 }
                 all.extend(command_line::of_value(value));
+                all.extend(command_line::of_k3d_labels(value));
             }
         }
     }

@@ -6,7 +6,7 @@ use crate::kubelet::catalog::{Field, FlagSpec};
 use crate::syntax::Text;
 
 /// A file that has none of these has no line that counts.
-pub const MARKERS: &[&str] = &["ubelet", "UBELET", "settings.kubernetes"];
+pub const MARKERS: &[&str] = &["ubelet", "UBELET", "settings.kubernetes", "apiclient set"];
 
 /// A longer line is minified.
 const LONGEST_LINE: usize = 2000;
@@ -257,7 +257,7 @@ fn is_literal(value: &str, next: &str, is_field: bool) -> bool {
     !value.starts_with('=')
         && !inner.starts_with('/')
         && !inner.starts_with("int ")
-        && (inner.starts_with(|it: char| it.is_ascii_digit())
+        && (inner.trim_start_matches('-').starts_with(|it: char| it.is_ascii_digit())
             || inner.contains("--")
             || inner.contains(['=', '<'])
             || is_word && (matches!(inner, "true" | "false" | "systemd" | "cgroupfs" | "static")))

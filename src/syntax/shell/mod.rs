@@ -20,7 +20,9 @@ pub struct Command {
     pub cut_words: Vec<Text>,
     /// The body of its here-document.
     pub here_document: Option<Text>,
-    /// The file that its output goes to, by `>`, `>>` or `tee`.
+    /// Whether it reads what the command before it prints.
+    pub is_piped: bool,
+    /// The file that its output goes to, by `>`, `>>`, `tee` or `dd`.
     pub output: Option<Output>,
     /// The branch of `if` or `case`, the loop, or the `&&` or `||` that it depends on; zero for none.
     /// Commands with the same number run together.
@@ -293,6 +295,7 @@ impl Script<'_> {
         let open = self.branches.last().copied().unwrap_or_default();
         command.branch = if self.follows_test() { self.branches_seen } else { open };
         command.function = self.function.map_or(0, |(number, _)| number);
+        command.is_piped = self.after == "|";
         let piped_group = self.closed_group.take();
         match command.words.first().map(Text::as_str) {
             Some("read" | "unset" | "for") => {
@@ -304,7 +307,7 @@ impl Script<'_> {
         if let Some(output) = tee_output(&command.words) {
             if let Some(first) = piped_group {
                 self.redirect_group(first, output.clone());
-            } else if let Some(source) = self.commands.last_mut().filter(|_| self.after == "|") {
+            } else if let Some(source) = self.commands.last_mut().filter(|_| command.is_piped) {
                 source.output = Some(output.clone());
             }
             command.output = Some(output);
@@ -334,7 +337,12 @@ impl Script<'_> {
 
 fn tee_output(words: &[Text]) -> Option<Output> {
     let mut words = words.iter().skip_while(|word| **word == "sudo" || word.starts_with('-'));
-    words.next().filter(|program| **program == "tee" || program.ends_with("/tee"))?;
+    let program = words.next()?;
+    if program == "dd" {
+        let path = words.clone().find_map(|it| Some(it.part(it.strip_prefix("of=")?)))?;
+        return Some(Output { path, appends: words.any(|it| it == "oflag=append") });
+    }
+    Some(program).filter(|program| **program == "tee" || program.ends_with("/tee"))?;
     let appends = words.clone().any(|word| *word == "-a" || *word == "--append");
     words.find(|word| !word.starts_with('-')).map(|path| Output { path: path.clone(), appends })
 }

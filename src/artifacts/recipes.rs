@@ -1,0 +1,117 @@
+//! The shell scripts in a Dockerfile, a Makefile, a Kickstart file or a Vagrantfile.
+
+use super::inner::Inner;
+use crate::files::path::{base_name, ending};
+use crate::syntax::Text;
+
+/// None for any other file.
+pub(super) fn scripts(path: &str, text: &Text) -> Vec<Inner> {
+    let is = |name: &str| base_name(path).starts_with(name) || ending(path) == name;
+    let scripts = if is("Dockerfile") || is("Containerfile") {
+        script(text, run_lines(text))
+    } else if is("Makefile") || ending(path) == "mk" {
+        let recipes = text.split_inclusive('\n').filter(|line| line.starts_with('\t'));
+        script(text, recipes.map(without_prefix))
+    } else if is("Vagrantfile") {
+        here_documents(text)
+    } else {
+        script(text, post_lines(text))
+    };
+    scripts.into_iter().map(|it| Inner::new(it.clone(), it.span())).collect()
+}
+
+fn script<'a>(text: &Text, lines: impl Iterator<Item = &'a str>) -> Vec<Text> {
+    let lines: Vec<_> = lines.map(|line| text.part(line)).collect();
+    let Some(start) = lines.first().map(|first| first.span_of(0..0)) else { return Vec::new() };
+    let header = Text::derived("#!/bin/sh\n", &start);
+    vec![Text::concat([header].into_iter().chain(lines), &start)]
+}
+
+/// Make's `@` and `-` stand before a command, and a continued line may start with an option.
+fn without_prefix(line: &str) -> &str {
+    let command = &line[1..];
+    if command.starts_with("--") { command } else { command.trim_start_matches(['@', '-', '+']) }
+}
+
+/// What follows `RUN`, up to the next instruction.
+fn run_lines(text: &str) -> impl Iterator<Item = &str> {
+    const INSTRUCTIONS: [&str; 11] = [
+        "ADD",
+        "ARG",
+        "CMD",
+        "COPY",
+        "ENTRYPOINT",
+        "ENV",
+        "FROM",
+        "HEALTHCHECK",
+        "LABEL",
+        "USER",
+        "WORKDIR",
+    ];
+    let mut is_run = false;
+    text.split_inclusive('\n').filter_map(move |line| {
+        let (word, rest) = line.split_once(' ').unwrap_or_default();
+        is_run = word == "RUN" || is_run && !INSTRUCTIONS.contains(&word);
+        let is_comment = line.trim_start().starts_with('#');
+        (is_run && !is_comment).then_some(if word == "RUN" { rest } else { line })
+    })
+}
+
+/// From `%post` to `%end`.
+fn post_lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut is_inside = false;
+    text.split_inclusive('\n').filter(move |line| {
+        let was_inside = is_inside;
+        is_inside = line.starts_with("%post") || is_inside && !line.starts_with("%end");
+        was_inside && is_inside
+    })
+}
+
+/// Ruby's `<<NAME`, `<<-NAME` and `<<~NAME`.
+fn here_documents(text: &Text) -> Vec<Text> {
+    let (mut lines, mut found) = (text.split_inclusive('\n'), Vec::new());
+    while let Some(line) = lines.next() {
+        let Some((_, after)) = line.split_once("<<") else { continue };
+        let quoted = after.trim_start_matches(['-', '~']);
+        let mut words = quoted
+            .trim_start_matches(['\'', '"'])
+            .split(|it: char| it != '_' && !it.is_alphanumeric());
+        let Some(name) = words.next().filter(|it| it.starts_with(char::is_uppercase)) else {
+            continue;
+        };
+        let body: Vec<_> = lines.by_ref().take_while(|it| it.trim() != name).collect();
+        let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+        let margins = body.iter().filter(|it| !it.trim().is_empty()).map(|it| indent(it));
+        let margin = margins.min().filter(|_| after.starts_with('~')).unwrap_or(0);
+        let body = body.iter().map(|it| text.part(&it[margin.min(indent(it))..]));
+        let body = Text::concat(body, &text.part(name).span());
+        found.push(if quoted.starts_with('\'') { body } else { interpolated(body) });
+    }
+    found
+}
+
+/// With Ruby's escapes undone, and a hole for each `#{expression}`.
+fn interpolated(mut rest: Text) -> Text {
+    let (mut parts, place) = (Vec::new(), rest.span());
+    while let Some(at) = rest.find(['\\', '#']) {
+        let end = match &rest[at..] {
+            it if it.starts_with("#{") => it.find('}').map_or(rest.len(), |end| at + end + 1),
+            it if it.starts_with("\\\r\n") => at + 3,
+            it if it.starts_with('\\') => rest.ceil_char_boundary(at + 2),
+            _ => at + 1,
+        };
+        let written = rest.slice(at..end);
+        let meaning = match written.as_str() {
+            "#" => written,
+            "\\\n" | "\\\r\n" => written.slice(0..0),
+            "\\n" => Text::derived("\n", &written.span()),
+            "\\\\" | "\\\"" | "\\'" | "\\$" | "\\#" => {
+                Text::derived(&written[1..], &written.span())
+            }
+            _ => Text::hole(&written.span()),
+        };
+        parts.extend([rest.slice(0..at), meaning]);
+        rest = rest.slice(end..rest.len());
+    }
+    Text::concat(parts.into_iter().chain([rest]), &place)
+}

@@ -74,10 +74,10 @@ const SUBJECTS: [&str; 12] = [
 ];
 
 /// Words that may follow the subject in a variable's name.
-const QUALIFIERS: [&str; 25] = [
+const QUALIFIERS: [&str; 27] = [
     "version", "ver", "release", "channel", "tag", "default", "image", "install", "package", "pkg",
     "apt", "deb", "rpm", "repo", "major", "minor", "full", "short", "stable", "semver", "cluster",
-    "node", "worker", "server", "agent",
+    "node", "worker", "server", "agent", "bin", "binary",
 ];
 
 /// Words that make it a bound, a tool's version, or one that no node has now.
@@ -86,7 +86,8 @@ const DISQUALIFIERS: [&str; 14] = [
     "schema", "chart", "helm",
 ];
 
-pub(super) fn canonical(name: &str) -> String {
+/// In lower case, and without separators.
+pub fn canonical(name: &str) -> String {
     let mut name = name.to_ascii_lowercase();
     name.retain(|letter| letter.is_ascii_alphanumeric());
     name
@@ -118,6 +119,7 @@ mod tests {
         let counts = |name| names_version(&canonical(name));
         for name in [
             "K8sVersion",
+            "K8S_BIN_VER",
             "INSTALL_RKE2_VERSION",
             "k3s_release_version",
             "kubernetes",

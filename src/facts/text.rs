@@ -117,8 +117,11 @@ fn mention(text: &[u8], range: Range<usize>) -> Option<Mention> {
     let (name, is_default) = assigned?;
     let is_bound =
         after.trim_start_matches(['"', '\'']).starts_with(['+', ',']) && after.contains("1.");
+    // As in an image or a plugin, `kubernetes:1.13.5`.
+    let is_tag = before.strip_suffix(':').is_some_and(|it| it.ends_with(name))
+        && !canonical(name).contains("ver");
     let name = match canonical(name).as_str() {
-        _ if is_bound => return None,
+        _ if is_bound || is_tag => return None,
         "version" | "tag" => match parent_key(text, start, before)? {
             "metadata" if memchr::memmem::find(text, b"eksctl.io/").is_some() => {
                 "eks_version".into()
@@ -220,6 +223,7 @@ mod tests {
             "cilium:\n  version: 1.17.1",
             "curl -LO https://dl.k8s.io/release/v1.22.17/bin/linux/amd64/kubectl",
             "kube_node: 1.20.3.4",
+            "  - kubernetes:1.13.5",
             "if [ $K8S_VERSION = 1.24 ]; then",
             "containerd: v1.7.23-k3s2",
         ] {

@@ -59,6 +59,9 @@ const SAMPLES: [&str; 14] = [
     "tests",
 ];
 
+/// What these folders state counts only for their own nodes.
+const RETIRED: [&str; 5] = ["archive", "archived", "deprecated", "legacy", "old"];
+
 pub struct Versions<'a> {
     files: &'a Files<'a>,
     /// Those that have a file which may state one. Each is read when a node first needs it.
@@ -176,7 +179,11 @@ impl<'a> Versions<'a> {
         let inside = after.map(|(folder, _)| folder).take_while(move |it| below(top, it).is_some());
         let own = self.files.top_of(from);
         let inside = inside.filter(move |it| {
-            self.files.top_of(&format!("{it}/")) == own && !are_siblings(it, parent(from))
+            let is_retired =
+                |name| RETIRED.contains(&name) && !from.split('/').any(|it| it == name);
+            self.files.top_of(&format!("{it}/")) == own
+                && !are_siblings(it, parent(from))
+                && !it.split('/').any(is_retired)
         });
         let inside: Vec<_> = inside.collect();
         // Every other node would wait for these, so they are read on all cores.

@@ -42,6 +42,15 @@ fn the_nearest_wins_and_those_that_disagree_give_none() {
 }
 
 #[test]
+fn a_retired_folder_says_nothing_of_other_nodes() {
+    assert_eq!(taken(&[("addons/deprecated/env.sh", "K8S_VERSION=1.18\n")]), "assumed");
+    assert_eq!(
+        taken(&[("addons/current/env.sh", "K8S_VERSION=1.18\n")]),
+        "1.18 addons/current/env.sh:1"
+    );
+}
+
+#[test]
 fn a_default_gives_way_to_a_value_of_its_name() {
     let default = ("nodes/defaults/main.yml", "kube_version: 1.24.0\n");
     let given = ("inventory/group_vars/all.yml", "kube_version: 1.32.1\n");

@@ -1,6 +1,7 @@
 //! Lines that look like kubelet settings, in text of any language.
 
 use crate::artifacts::{Artifact, Format};
+use crate::facts::canonical;
 use crate::kubelet::KIND;
 use crate::kubelet::catalog::{Field, FlagSpec};
 use crate::syntax::Text;
@@ -263,17 +264,13 @@ fn is_literal(value: &str, next: &str, is_field: bool) -> bool {
             || is_word && (matches!(inner, "true" | "false" | "systemd" | "cgroupfs" | "static")))
 }
 
-fn squeezed(name: &str) -> String {
-    let mut name = name.to_ascii_lowercase();
-    name.retain(|letter| letter.is_ascii_alphanumeric());
-    name
-}
-
 fn is_own_setting(word: &str) -> bool {
-    let squeezed_word = squeezed(word);
-    let name = squeezed_word.strip_prefix("kubelet").unwrap_or(&squeezed_word);
+    let letters = canonical(word);
+    let name = letters.strip_prefix("kubelet").unwrap_or(&letters);
     match word.strip_prefix("--") {
         Some(flag) if OWN_FLAGS.contains(&flag) => true,
+        // Scripts give this one to the runtime as often.
+        _ if word == "CGROUP_DRIVER" => false,
         _ if !OWN_SETTINGS.iter().any(|start| name.starts_with(start)) => false,
         Some(flag) => FlagSpec::find(flag).is_some(),
         None => Field::ALL.iter().any(|field| field.path().eq_ignore_ascii_case(name)),
@@ -281,5 +278,5 @@ fn is_own_setting(word: &str) -> bool {
 }
 
 fn is_holder(word: &str) -> bool {
-    squeezed(word).rsplit_once("kubelet").is_some_and(|(_, rest)| HOLDERS.contains(&rest))
+    canonical(word).rsplit_once("kubelet").is_some_and(|(_, rest)| HOLDERS.contains(&rest))
 }

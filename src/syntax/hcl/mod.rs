@@ -19,7 +19,7 @@ pub use functions::join;
 
 use super::template::{self, Syntax};
 use super::{Data, Entry, Nesting, Style, SyntaxError, Text, Value};
-use strings::{here_document, unescape};
+use strings::{here_document, unescape, without_empty_here_documents};
 
 /// How many locals may lead to one another.
 const MAX_REFERENCES: usize = 8;
@@ -47,8 +47,11 @@ pub fn module(text: &Text) -> Result<Module, SyntaxError> {
         let at = error.location().offset();
         SyntaxError::new(text.span_of(at..at + 1), error.message())
     };
-    let body =
-        if tag.is_some() { Body::new() } else { parser::parse_body(text).map_err(refusal)? };
+    let body = if tag.is_some() {
+        Body::new()
+    } else {
+        parser::parse_body(&without_empty_here_documents(text)).map_err(refusal)?
+    };
     let locals = body.get_blocks("locals").flat_map(|block| block.body.attributes());
     let mut reader = Reader {
         text,
@@ -313,6 +316,12 @@ mod tests {
     fn a_here_document_loses_its_margin() {
         let text = "a = base64encode(<<-EOT\n    b:\n      c: ${d}\n  EOT\n)\ne = join(\" \", [\"f\", g])\n";
         assert_eq!(outline(text), r#"{"a":"b:\n  c: ?\n","e":"f ?"}"#);
+    }
+
+    #[test]
+    fn an_empty_here_document_ends_at_its_own_delimiter() {
+        let text = "a = <<EOT\n  EOT\nb = 1\nc = <<EOT\nd\nEOT\n";
+        assert_eq!(outline(text), r#"{"a":?,"b":1,"c":"d\n"}"#);
     }
 
     #[test]

@@ -1,5 +1,8 @@
 //! What the literal parts of quoted strings and here-documents mean.
 
+use std::borrow::Cow;
+
+use crate::syntax::env::is_name;
 use crate::syntax::{Nesting, Text};
 
 pub(super) fn unescape(text: &Text, parts: &mut Vec<Text>) {
@@ -39,4 +42,28 @@ pub(super) fn here_document(written: &Text) -> Text {
     let lines = lines.iter().map(|line| written.part(&line[indent(line).min(margin)..]));
     let nesting = Nesting::Block(margin.try_into().unwrap_or(u16::MAX));
     Text::concat(lines, &place).nested(nesting)
+}
+
+/// hcl-edit reads on past the end of an empty one, so it gets a variable of the same length instead.
+pub(super) fn without_empty_here_documents(text: &str) -> Cow<'_, str> {
+    let mut patched = Cow::Borrowed(text);
+    let mut lines = text.split_inclusive('\n');
+    while let Some(line) = lines.next() {
+        let Some((before, after)) = line.rsplit_once("<<") else { continue };
+        let delimiter = after.trim_start_matches('-').trim_end();
+        if !is_name(delimiter) || before.contains('#') {
+            continue;
+        }
+        let Some(first) = lines.next() else { break };
+        if first.trim() == delimiter {
+            let start = line.as_ptr().addr() - text.as_ptr().addr() + before.len();
+            let length = line.len() - before.len() + first.trim_end().len();
+            patched
+                .to_mut()
+                .replace_range(start..start + length, &format!("_{}", " ".repeat(length - 1)));
+        } else {
+            lines.find(|it| it.trim() == delimiter);
+        }
+    }
+    patched
 }

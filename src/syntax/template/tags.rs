@@ -161,13 +161,12 @@ fn code_length(code: &str, closer: &str) -> Option<usize> {
         let end = code.find("*/")?;
         return Some(end + code[end..].find(closer)?);
     }
-    let line = code[..code.floor_char_boundary(LONGEST_ESCAPE)].lines().next().unwrap_or_default();
     let mut depth = 1;
     let closes = |pair: &[u8]| {
         depth += i32::from(pair == b"{{") - i32::from(pair == b"}}");
         depth == 0
     };
-    line.as_bytes().windows(2).position(closes).or(Some(plain))
+    code.as_bytes().windows(2).take(LONGEST_ESCAPE).position(closes).or(Some(plain))
 }
 
 fn first_word(text: &str) -> &str {

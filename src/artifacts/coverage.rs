@@ -1,19 +1,20 @@
 //! Which parts of the files have gone into a node or a finding.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use foldhash::HashMap;
 
 use super::artifact::Artifact;
-use crate::files::lock;
 use crate::syntax::{Nesting, SourceFile, Span, Text, Value};
 
 /// An offset in a file and, in an encoded blob, a line of its content.
 type Point = (usize, u32);
 
 #[derive(Default)]
-pub struct Coverage(Mutex<HashMap<usize, Covered>>);
+pub struct Coverage(RwLock<ByFile>);
+
+type ByFile = HashMap<usize, Covered>;
 
 #[derive(Default)]
 struct Covered {
@@ -23,19 +24,23 @@ struct Covered {
 
 impl Coverage {
     pub fn add(&self, spans: impl IntoIterator<Item = Span>) {
-        let mut files = lock(&self.0);
-        for span in spans.into_iter().filter(Span::is_users) {
+        let spans: Vec<_> = spans.into_iter().filter(Span::is_users).collect();
+        if spans.is_empty() {
+            return;
+        }
+        let mut files = self.write();
+        for span in spans {
             files.entry(id(&span.file)).or_default().points.insert(start(&span));
         }
     }
 
     /// Keeps a whole file from the sources that run later.
     pub fn claim(&self, file: &Arc<SourceFile>) {
-        lock(&self.0).entry(id(file)).or_default().is_claimed = true;
+        self.write().entry(id(file)).or_default().is_claimed = true;
     }
 
     pub fn is_claimed(&self, file: &Arc<SourceFile>) -> bool {
-        lock(&self.0).get(&id(file)).is_some_and(|file| file.is_claimed)
+        self.read().get(&id(file)).is_some_and(|file| file.is_claimed)
     }
 
     /// Whether any of the text has been read, by itself or as a part of what it holds.
@@ -71,10 +76,18 @@ impl Coverage {
     }
 
     fn between(&self, file: &Arc<SourceFile>, from: Point, to: Point) -> Vec<Point> {
-        let files = lock(&self.0);
+        let files = self.read();
         let points =
             files.get(&id(file)).into_iter().flat_map(|it| it.points.range(from..=to.max(from)));
         points.copied().collect()
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, ByFile> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self) -> RwLockWriteGuard<'_, ByFile> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::statement::{Family, Statement, canonical, names_version};
 use super::text::numbers;
 use crate::kubelet::Stated;
-use crate::syntax::{Entry, Text, Value, hcl};
+use crate::syntax::{Entry, Span, Text, Value, hcl};
 
 const MAX_REFERENCES: usize = 8;
 
@@ -19,11 +19,10 @@ const CLUSTERS: [&str; 4] = [
 
 /// `files` are those of one folder.
 pub(super) fn statements(files: &[Text]) -> Vec<Statement> {
-    let bodies: Vec<_> = files.iter().filter_map(|text| hcl::parse(text).ok()).collect();
+    let bodies: Vec<_> = files.iter().flat_map(relevant_blocks).collect();
     let mut module = Module::default();
     for body in &bodies {
-        let name = &body.span.file.place;
-        let is_values = name.ends_with(".tfvars") || name.contains(".pkrvars.");
+        let is_values = is_values(&body.span);
         body.entries().iter().for_each(|entry| module.define(entry, is_values));
     }
     let mut found = Vec::new();
@@ -31,6 +30,28 @@ pub(super) fn statements(files: &[Text]) -> Vec<Statement> {
         module.collect(body, "", &mut found);
     }
     found
+}
+
+/// Only a block with a number or a reference can lead to a version, and parsing is slow.
+fn relevant_blocks(text: &Text) -> Vec<Value> {
+    let is_relevant = |block: &&str| {
+        block.contains("var.")
+            || block.contains("local.")
+            || numbers(block.as_bytes()).next().is_some()
+    };
+    let whole = || hcl::parse(text).into_iter().collect();
+    if is_values(&text.span()) {
+        return whole();
+    }
+    let blocks = text.split_inclusive("\n}\n").filter(is_relevant);
+    // Such a brace may also stand in a here-document.
+    let parsed: Result<_, _> = blocks.map(|block| hcl::parse(&text.part(block))).collect();
+    parsed.unwrap_or_else(|_| whole())
+}
+
+fn is_values(place: &Span) -> bool {
+    let name = &place.file.place;
+    name.ends_with(".tfvars") || name.contains(".pkrvars.")
 }
 
 #[derive(Default)]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use foldhash::HashMap;
@@ -75,6 +76,7 @@ type Choice = Option<Stated<Version>>;
 #[derive(Default)]
 struct Folder {
     places: Vec<PathBuf>,
+    is_started: AtomicBool,
     statements: OnceLock<Vec<Statement>>,
 }
 
@@ -186,9 +188,14 @@ impl<'a> Versions<'a> {
                 && !it.split('/').any(is_retired)
         });
         let inside: Vec<_> = inside.collect();
-        // Every other node would wait for these, so they are read on all cores.
+        // Every other node would wait for these, so they are read on all cores. A core passes over
+        // a folder that another has started, or the two would wait for each other at every one.
         let unread = inside.iter().filter(|it| self.folders[**it].statements.get().is_none());
-        parallel::map(&Vec::from_iter(unread), |folder| self.in_folder(folder));
+        parallel::map(&Vec::from_iter(unread), |name| {
+            if !self.folders[**name].is_started.swap(true, Ordering::Relaxed) {
+                self.in_folder(name);
+            }
+        });
         inside.into_iter().flat_map(|folder| self.in_folder(folder))
     }
 

@@ -8,8 +8,9 @@ const TEMPLATE_ENDINGS: [&str; 9] =
 
 /// The path without `.` components, so that one file has one name. The current folder is `.`.
 pub fn normalize(path: &Path) -> PathBuf {
-    let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-    if path.as_os_str().is_empty() { ".".into() } else { path }
+    let mut normal = PathBuf::with_capacity(path.as_os_str().len());
+    normal.extend(path.components().filter(|part| *part != Component::CurDir));
+    if normal.as_os_str().is_empty() { ".".into() } else { normal }
 }
 
 /// A normalized path as findings show it.

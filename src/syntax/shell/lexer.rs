@@ -99,6 +99,9 @@ impl<'a> Lexer<'a> {
         if self.rest.is_empty() {
             return None;
         }
+        if let Some(word) = self.plain_word() {
+            return Some(Token::Word(word));
+        }
         if let Some(length) = self.redirection_length() {
             return Some(Token::Redirection { operator: self.take(length), touches_word });
         }
@@ -114,6 +117,18 @@ impl<'a> Lexer<'a> {
             return Some(Token::Operator(operator));
         }
         Some(self.assignment().unwrap_or_else(|| Token::Word(self.word(true))))
+    }
+
+    /// Most words have nothing to expand, and are not worth the search for it.
+    fn plain_word(&mut self) -> Option<Word<'a>> {
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_./".contains(byte);
+        let length = self.rest.bytes().take_while(is_plain).count();
+        if length == 0 || !self.rest[length..].starts_with([' ', '\n']) {
+            return None;
+        }
+        let written = self.advance(length);
+        let nesting = if self.has_operators { Nesting::ShellWord } else { Nesting::Quoted };
+        Some(Word { written, fields: vec![self.text.part(written).nested(nesting)] })
     }
 
     /// Reads the lines up to `delimiter`.

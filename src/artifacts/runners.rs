@@ -1,5 +1,7 @@
 //! Commands that another runs: `sudo sh -c '...'`, `ssh host '...'`, `docker exec node tee ...`.
 
+use std::borrow::Cow;
+
 use crate::files::path::base_name;
 use crate::syntax::Text;
 use crate::syntax::shell::{self, Command};
@@ -24,19 +26,19 @@ const REMOTE: [&str; 11] = [
 ];
 
 /// The commands, with those that one hands a script replaced by that script's.
-pub(super) fn unwrapped(commands: &[Command]) -> Vec<Command> {
+pub(super) fn unwrapped(commands: &[Command]) -> Vec<Cow<'_, Command>> {
     let mut all = Vec::new();
-    commands.iter().for_each(|command| unwrap(command, MAX_DEPTH, &mut all));
+    commands.iter().for_each(|command| unwrap(Cow::Borrowed(command), MAX_DEPTH, &mut all));
     all
 }
 
-fn unwrap(command: &Command, depth: usize, all: &mut Vec<Command>) {
+fn unwrap<'a>(command: Cow<'a, Command>, depth: usize, all: &mut Vec<Cow<'a, Command>>) {
     let mut words = command.words.iter().filter(|it| **it != "sudo" && !it.starts_with('-'));
     let program = words.next().map_or("", |it| base_name(it));
     let is_remote = REMOTE.contains(&program);
     let is_runner = depth > 0 && (is_remote || SHELLS.contains(&program));
-    let Some(script) = is_runner.then(|| script_of(command)).flatten() else {
-        return all.push(command.clone());
+    let Some(script) = is_runner.then(|| script_of(&command)).flatten() else {
+        return all.push(command);
     };
     // No function of the script has such a number.
     let function = if is_remote { usize::MAX - all.len() } else { command.function };
@@ -47,7 +49,7 @@ fn unwrap(command: &Command, depth: usize, all: &mut Vec<Command>) {
             inner.is_piped = command.is_piped;
             inner.here_document = inner.here_document.or_else(|| command.here_document.clone());
         }
-        unwrap(&inner, depth - 1, all);
+        unwrap(Cow::Owned(inner), depth - 1, all);
     }
 }
 

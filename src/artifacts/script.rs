@@ -1,5 +1,7 @@
 //! The files that a shell script writes, and the here-documents that it hands to programs.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
 use super::inner::{Inner, set_alternatives_apart};
@@ -87,29 +89,29 @@ pub(super) fn inner_files(commands: &[Command]) -> Vec<Inner> {
 }
 
 /// What is piped into a `cat >` or into another machine's `tee` goes to that file.
-fn redirected(mut commands: Vec<Command>) -> Vec<Command> {
+fn redirected(mut commands: Vec<Cow<Command>>) -> Vec<Cow<Command>> {
     for at in 1..commands.len() {
-        let Command { is_piped, words, output, .. } = commands[at].clone();
+        let Command { is_piped, words, output, .. } = &*commands[at];
         let program = words.iter().find(|word| **word != "sudo");
-        if is_piped && program.is_some_and(|it| it == "tee" || it == "cat") {
-            commands[at - 1].output = commands[at - 1].output.take().or(output);
+        if *is_piped && program.is_some_and(|it| it == "tee" || it == "cat") {
+            commands[at - 1].to_mut().output = commands[at - 1].output.clone().or(output.clone());
         }
     }
     commands
 }
 
 /// Adds the documents in variables and arguments that no file was seen to take.
-fn add_documents(commands: &[Command], found: &mut Vec<Inner>) {
+fn add_documents(commands: &[Cow<Command>], found: &mut Vec<Inner>) {
     let is_document = |text: &Text| {
         let is_json = text.starts_with("{\"") || text.starts_with("[{\"");
-        let is_yaml = text.trim().contains('\n') && key_lines(text).next().is_some();
-        (is_json || is_yaml) && text.contains("ubelet")
+        let is_yaml = || text.trim().contains('\n') && key_lines(text).next().is_some();
+        text.contains("ubelet") && (is_json || is_yaml())
     };
     for command in commands {
         let values = command.assignments.iter().filter_map(|it| Some(it.cut('=')?.1));
-        let is_talk = printed(command).is_some() || is_edit(command);
-        let arguments = command.words.iter().filter(|_| !is_talk).cloned();
-        for text in values.chain(arguments).filter(is_document) {
+        let is_talk = || printed(command).is_some() || is_edit(command);
+        let arguments = command.words.iter().filter(|it| is_document(it) && !is_talk()).cloned();
+        for text in values.filter(is_document).chain(arguments) {
             let start = text.span_of(0..1);
             let has_it = |inner: &Inner| inner.text.spans().any(|span| span.contains(&start));
             if found.len() < MAX_DOCUMENTS && !found.iter().any(has_it) {

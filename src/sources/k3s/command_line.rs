@@ -104,7 +104,7 @@ pub fn of_k3d_labels(options: &Value) -> Option<Given> {
     let Entry { key, value, .. } = options.get("k3s")?.entry("nodeLabels")?;
     let labels = value.items().iter().filter_map(|item| item.text_at("label"));
     let options = labels.map(|it| (Text::derived(NODE_LABEL, &key.span()), it.clone())).collect();
-    Some(Given { options, is_partial: true, ..Given::default() })
+    Some(Given { options, is_partial: true })
 }
 
 /// From a list of words, or a string of options.

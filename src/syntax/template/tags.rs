@@ -26,9 +26,8 @@ pub(super) struct Tag {
 const PAIRS: [(&str, &str); 4] = [("{{", "}}"), ("{%", "%}"), ("{#", "#}"), ("<%", "%>")];
 
 pub(super) fn scan(text: &str, syntaxes: &[Syntax]) -> Vec<Tag> {
-    if !may_have_tag(text)
-        && !(syntaxes.contains(&Syntax::PlaceholderLine) && may_have_placeholder(text))
-    {
+    let has_line = || syntaxes.contains(&Syntax::PlaceholderLine) && may_have_placeholder(text);
+    if !may_have_tag(text) && !has_line() {
         return Vec::new();
     }
     let mut scanner = Scanner { syntaxes, unclosed: Vec::new() };

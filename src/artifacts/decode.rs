@@ -106,7 +106,7 @@ fn unpack(bytes: &[u8], blob: &Text) -> Result<Text, SyntaxError> {
         return Err(SyntaxError::past_limit(blob.span(), message));
     }
     let file = SourceFile::decode("", FileKind::Given, bytes);
-    let is_binary = matches!(file.encoding, Encoding::Invalid(_)) && bytes.contains(&0);
+    let is_binary = matches!(file.encoding, Encoding::Invalid) && bytes.contains(&0);
     Ok(if is_binary { Text::hole(&blob.span()) } else { Text::decoded(&file.text, &blob.span()) })
 }
 

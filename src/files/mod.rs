@@ -246,9 +246,8 @@ impl<'a> Files<'a> {
                 true => self.read(place, bytes),
                 false => self.read_regular(place, bytes, true),
             };
-            let is_utf16 = matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
-            let decoded = is_utf16.then(|| SourceFile::decode("", FileKind::Given, bytes));
-            let text = decoded.as_ref().map_or(&bytes[..], |file| file.text.as_bytes());
+            let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+            let text = text.as_bytes();
             match read.map_err(|error| (error.kind(), error)) {
                 Ok(()) => return look(&Glance { place, text, is_named, bytes, files: self }),
                 Err((io::ErrorKind::NotFound, _)) if is_named => {
@@ -332,8 +331,8 @@ impl<'a> Files<'a> {
         bytes.reserve(USUAL_FILE_BYTES + 1);
         let mut file = std::fs::File::open(self.project.root.join(place))?;
         let length = file.by_ref().take(USUAL_FILE_BYTES as u64).read_to_end(bytes)?;
-        let is_utf16 = matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
-        if only_text && !is_utf16 && bytes[..length.min(512)].contains(&0) {
+        let has_bom = encoding_rs::Encoding::for_bom(bytes).is_some();
+        if only_text && !has_bom && bytes[..length.min(512)].contains(&0) {
             return Err(io::ErrorKind::InvalidData.into());
         }
         if length == USUAL_FILE_BYTES {

@@ -31,7 +31,7 @@ impl Tree {
 
     /// Why a file must be left alone, if it must.
     pub fn obstacle(&self, file: &SourceFile) -> Option<&'static str> {
-        if matches!(file.encoding, Encoding::Invalid(_)) {
+        if matches!(file.encoding, Encoding::Invalid) {
             return Some("it is not valid in its encoding, so writing it would damage it");
         }
         let Some(path) = file.path() else {
@@ -81,7 +81,7 @@ impl Change {
 pub(super) fn encoded(text: &str, encoding: Encoding) -> Vec<u8> {
     let utf16 = || "\u{feff}".encode_utf16().chain(text.encode_utf16());
     match encoding {
-        Encoding::Utf8 | Encoding::Invalid(_) => text.into(),
+        Encoding::Utf8 | Encoding::Invalid => text.into(),
         Encoding::Utf8Bom => format!("\u{feff}{text}").into(),
         Encoding::Utf16Le => utf16().flat_map(u16::to_le_bytes).collect(),
         Encoding::Utf16Be => utf16().flat_map(u16::to_be_bytes).collect(),

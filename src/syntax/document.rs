@@ -24,8 +24,7 @@ pub fn all(text: &Text) -> Documents {
 fn is_json(text: &Text) -> bool {
     text.trim_start().starts_with('{') && {
         let start = text.span_of(0..0);
-        start.range().start > 0
-            || matches!(start.file.encoding, Encoding::Utf8 | Encoding::Invalid(_))
+        start.range().start > 0 || matches!(start.file.encoding, Encoding::Utf8 | Encoding::Invalid)
     }
 }
 

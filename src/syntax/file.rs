@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
 /// On a line of more bytes than this, columns are counted from the nearest multiple of it.
 const STRIDE: usize = 4096;
 
@@ -14,8 +16,8 @@ pub enum Encoding {
     Utf8Bom,
     Utf16Le,
     Utf16Be,
-    /// Not valid in its encoding. The text has U+FFFD for each bad sequence, the first at this offset.
-    Invalid(usize),
+    /// Not valid in its encoding. The text has U+FFFD for each bad sequence.
+    Invalid,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -56,43 +58,15 @@ impl SourceFile {
     }
 
     pub fn decode(name: impl Into<String>, kind: FileKind, bytes: &[u8]) -> Arc<Self> {
-        let name = name.into();
-        let (bytes, encoding) = match bytes {
-            [0xFF, 0xFE, rest @ ..] => {
-                return Self::from_utf16(name, kind, rest, Encoding::Utf16Le);
-            }
-            [0xFE, 0xFF, rest @ ..] => {
-                return Self::from_utf16(name, kind, rest, Encoding::Utf16Be);
-            }
-            [0xEF, 0xBB, 0xBF, rest @ ..] => (rest, Encoding::Utf8Bom),
-            _ => (bytes, Encoding::Utf8),
+        let (text, used, is_invalid) = UTF_8.decode(bytes);
+        let encoding = match encoding_rs::Encoding::for_bom(bytes) {
+            _ if is_invalid => Encoding::Invalid,
+            None => Encoding::Utf8,
+            Some(_) if used == UTF_16LE => Encoding::Utf16Le,
+            Some(_) if used == UTF_16BE => Encoding::Utf16Be,
+            Some(_) => Encoding::Utf8Bom,
         };
-        match str::from_utf8(bytes) {
-            Ok(text) => Self::with_encoding(name, kind, text, encoding),
-            Err(error) => {
-                let encoding = Encoding::Invalid(error.valid_up_to());
-                Self::with_encoding(name, kind, &String::from_utf8_lossy(bytes), encoding)
-            }
-        }
-    }
-
-    fn from_utf16(name: String, kind: FileKind, bytes: &[u8], encoding: Encoding) -> Arc<Self> {
-        let (pairs, odd_byte) = bytes.as_chunks::<2>();
-        let units = pairs.iter().map(|&pair| match encoding {
-            Encoding::Utf16Be => u16::from_be_bytes(pair),
-            _ => u16::from_le_bytes(pair),
-        });
-        let characters =
-            char::decode_utf16(units).map(Result::ok).chain(odd_byte.iter().map(|_| None));
-        let mut text = String::with_capacity(pairs.len());
-        let mut first_invalid = None;
-        for character in characters {
-            if character.is_none() {
-                first_invalid.get_or_insert(text.len());
-            }
-            text.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
-        }
-        Self::with_encoding(name, kind, &text, first_invalid.map_or(encoding, Encoding::Invalid))
+        Self::with_encoding(name.into(), kind, &text, encoding)
     }
 
     fn with_encoding(name: String, kind: FileKind, text: &str, encoding: Encoding) -> Arc<Self> {
@@ -220,6 +194,6 @@ mod tests {
             assert_eq!((&*file.text, file.encoding), ("a", encoding));
         }
         let latin1 = SourceFile::decode("f", FileKind::Given, b"caf\xE9");
-        assert_eq!(latin1.encoding, Encoding::Invalid(3));
+        assert_eq!(latin1.encoding, Encoding::Invalid);
     }
 }

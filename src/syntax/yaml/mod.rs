@@ -138,7 +138,7 @@ fn read(text: &Text, dialect: Dialect, limit: usize, budget: &mut Budget) -> Rea
 }
 
 fn invalid_encoding(text: &Text) -> Option<SyntaxError> {
-    let Encoding::Invalid(_) = text.span_of(0..0).file.encoding else { return None };
+    let Encoding::Invalid = text.span_of(0..0).file.encoding else { return None };
     let at = text.find(char::REPLACEMENT_CHARACTER)?;
     let span = text.span_of(at..at + char::REPLACEMENT_CHARACTER.len_utf8());
     let error = SyntaxError::new(span, "invalid YAML: this character is not valid UTF-8");

@@ -7,7 +7,7 @@ use crate::artifacts::{Artifact, is_vendored};
 use crate::files::path::{ancestors, base_name, below, ending};
 use crate::files::{Files, normalize};
 use crate::syntax::template::go::Chart;
-use crate::syntax::{Data, Entry, Text, Value, catch_panic, document};
+use crate::syntax::{Data, Entry, SyntaxError, Text, Value, catch_panic, document};
 
 pub(super) fn chart_around<'a>(place: &'a str, files: &Files) -> Option<&'a str> {
     ancestors(place).find(|it| files.has(&in_chart(it, "Chart.yaml")))
@@ -46,6 +46,13 @@ fn fill(folder: &str, artifacts: &mut [&mut Artifact], files: &Files) -> Option<
         }
     }
     Some(())
+}
+
+/// Why the values that a template uses cannot be read.
+pub(super) fn fault_in_values(template: &Artifact, files: &Files) -> Option<SyntaxError> {
+    let chart = chart_around(&template.file().place, files)?;
+    let values = files.try_load(&in_chart(chart, "values.yaml")).ok()?;
+    document::all(&Text::of_file(&values)).error
 }
 
 fn names_kubelet(text: &str) -> bool {

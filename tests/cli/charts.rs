@@ -44,6 +44,12 @@ fn a_default_that_another_values_file_replaces_is_not_judged() {
 }
 
 #[test]
+fn values_that_do_not_parse_are_named() {
+    let repo = chart("a: 1\n\tpods: -1\n", &config("maxPods: {{ .Values.pods }}\n"));
+    assert_eq!(repo.findings("-k 1.34"), ["values.yaml:2 info unchecked-settings"]);
+}
+
+#[test]
 fn a_parent_chart_replaces_a_default() {
     let repo = chart("nodes:\n  pods: 50\n", "")
         .with("charts/nodes/Chart.yaml", "name: nodes\n")

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use crate::repo::{Repo, config};
 
 /// One change to the healthy node. `tools/check-causes` puts the same ones to a real kubelet.
+#[cfg(unix)]
 #[derive(Deserialize)]
 struct Cause {
     name: String,

@@ -8,6 +8,7 @@ use std::cell::LazyCell;
 
 pub use lines::MARKERS;
 
+use super::charts::fault_in_values;
 use super::context::Context;
 use crate::artifacts::{
     Artifact, Content, Coverage, Format, MAX_NESTING, UNCHECKED_TEMPLATE, is_vendored,
@@ -74,6 +75,12 @@ pub fn leftovers(
     }
     let cause = findings.is_empty().then(|| saved::misread(file, &context.coverage, is_owned));
     findings.extend(cause.flatten().filter(|_| !*is_silent).or(first));
+    if file.text.contains(".Values") && context.coverage.touches(&file.text) {
+        findings.extend(fault_in_values(file, context.files).map(|error| {
+            let reason = format!("the chart's values do not parse ({})", error.message);
+            Finding { help: error.help, ..unchecked(error.span, &reason) }
+        }));
+    }
     findings
 }
 

@@ -11,8 +11,8 @@ use super::inventory_file::Format;
 use super::jinja;
 use super::variables::Variables;
 use super::vars_folder::{folder_around, owner_of};
-use crate::files::Files;
 use crate::files::path::{ancestors, base_name, below, ending, parent};
+use crate::files::{Files, display_name};
 use crate::parallel;
 use crate::syntax::yaml::{self, Dialect};
 use crate::syntax::{Data, Entry, SourceFile, Text, Value};
@@ -62,7 +62,8 @@ impl Definitions {
                         && above.contains(parent(place)))
         };
         let all = files.under(Path::new(if top.is_empty() { "." } else { top }));
-        let places: Vec<_> = all.iter().filter_map(|it| it.to_str()).filter(is_wanted).collect();
+        let names: Vec<_> = all.iter().map(|it| display_name(it)).collect();
+        let places: Vec<_> = names.iter().map(String::as_str).filter(is_wanted).collect();
         let read = |place: &&str| Some(in_file(&files.try_load(Path::new(place)).ok()?));
         let mut found = Self::default();
         for (reach, entry) in parallel::map(&places, read).into_iter().flatten().flatten() {
@@ -129,7 +130,7 @@ fn in_file(file: &Arc<SourceFile>) -> Vec<(Reach, Entry)> {
     let place = file.place.as_str();
     let reach = if let Some(folder) = folder_around(Path::new(place)) {
         let Some(owner) = owner_of(Path::new(place)) else { return Vec::new() };
-        Reach::Hosts(folder.to_string_lossy().into(), Some(owner).filter(|it| it != "all"))
+        Reach::Hosts(display_name(&folder), Some(owner).filter(|it| it != "all"))
     } else if let Some(role) = role_around(place, "defaults") {
         Reach::Default(role.into())
     } else if let Some(role) = role_around(place, "vars").filter(|_| place.contains("vars/main")) {

@@ -50,6 +50,9 @@ impl Run {
         words.extend((!has_settings).then_some("--no-settings"));
         words.extend(example.options.split_whitespace().filter(|word| *word != "upgrade"));
         if !example.args.is_empty() {
+            // The drive in the config's path would make it a Windows node.
+            let is_linux = cfg!(windows) && !example.options.contains("--os");
+            words.extend(is_linux.then_some("--os=linux"));
             words.push("--");
             words.extend(config.map(|_| "--config=config.yaml"));
             words.extend(example.args);
@@ -117,7 +120,7 @@ fn within(folder: &Path, word: &str) -> String {
     let (start, name) = word.split_at(word.rfind(['=', '@']).map_or(0, |at| at + 1));
     match folder.join(name) {
         path if !name.is_empty() && path.starts_with(folder) && path.exists() => {
-            format!("{start}{}", path.display())
+            format!("{start}{}", display_name(&path))
         }
         _ => word.into(),
     }

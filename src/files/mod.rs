@@ -94,7 +94,7 @@ impl<'a> Files<'a> {
     #[cfg(test)]
     pub fn in_memory(unsaved: &'a Unsaved) -> Self {
         let mut files = Self::unwalked(unsaved);
-        files.listing.files = unsaved.keys().cloned().collect();
+        files.listing.files = unsaved.keys().map(|it| normalize(it)).collect();
         files.listing.files.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
         files
     }

@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use super::request::Request;
 use crate::artifacts::{Artifact, Coverage, Markers, Query, Selected, templatefile};
 use crate::facts::{self, Neighbours, Versions};
-use crate::files::{Files, Glance, normalize};
+use crate::files::{Files, Glance, display_name, normalize};
 use crate::finding::{Failure, Finding};
 use crate::kubelet::{Extent, KIND, Node};
 use crate::sources::{self, Context, Found, Fragments, NodeOptions, Read, Source, unchecked};
@@ -180,7 +180,7 @@ fn survey(files: &Files) -> (Vec<(Arc<SourceFile>, u64)>, Vec<PathBuf>) {
     let mut seen = files.glance(&asked, starts_as_config, look);
     // A commit that touches nothing of ours costs no more than its own files.
     if seen.iter().any(|(marked, _)| marked.is_some())
-        || asked.iter().any(|it| sources::may_fill_template(&it.to_string_lossy(), files))
+        || asked.iter().any(|it| sources::may_fill_template(&display_name(it), files))
     {
         seen.extend(files.glance(&around, starts_as_config, look));
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::artifacts::{Artifact, is_vendored};
 use crate::files::path::{ancestors, base_name, below, ending};
-use crate::files::{Files, normalize};
+use crate::files::{Files, display_name, normalize};
 use crate::syntax::template::go::Chart;
 use crate::syntax::{Data, Entry, SyntaxError, Text, Value, catch_panic, document};
 
@@ -85,7 +85,8 @@ fn values(chart: &str, files: &Files) -> Option<Value> {
     };
     let own = in_chart(chart, "values.yaml");
     let is_other = |place: &&PathBuf| {
-        let path = place.to_str().and_then(|it| below(chart, it)).unwrap_or_default();
+        let name = display_name(place);
+        let path = below(chart, &name).unwrap_or_default();
         let is_elsewhere = ["templates/", "charts/", "ci/"].iter().any(|it| path.starts_with(it));
         **place != own && is_values(path) && !is_elsewhere
     };

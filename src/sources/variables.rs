@@ -10,8 +10,8 @@ use super::{Context, Found, Read, Source};
 use crate::ansible::{inventory_variables, may_define_variables};
 use crate::artifacts::config::{anchor, has_kubelet_fields};
 use crate::artifacts::{Artifact, Content, Format, Selected, Selector, is_vendored};
-use crate::files::normalize;
 use crate::files::path::{base_name, below, ending};
+use crate::files::{display_name, normalize};
 use crate::kubelet::catalog::{Field, Type};
 use crate::kubelet::{Extent, KIND, Node};
 use crate::syntax::{Data, Entry, Span, Value};
@@ -122,7 +122,7 @@ fn is_fragment(chart: &str, place: &str, context: &Context) -> bool {
     };
     let call = format!(".Files.Get \"{path}\"");
     let templates = context.files.under(&normalize(&Path::new(chart).join("templates")));
-    let mut texts = templates.iter().filter_map(|it| context.artifact(it.to_str()?));
+    let mut texts = templates.iter().filter_map(|it| context.artifact(&display_name(it)));
     texts.any(|template| template.text.contains(&call))
 }
 

@@ -163,7 +163,7 @@ fn survey(files: &Files) -> (Vec<(Arc<SourceFile>, u64)>, Vec<PathBuf>) {
     };
     let marks = |file: &Glance| {
         let marks =
-            MARKERS.in_text(file.text) | MARKERS.in_text(file.place.as_os_str().as_encoded_bytes());
+            MARKERS.in_text(file.text) | MARKERS.in_text(display_name(file.place).as_bytes());
         let is_expected =
             file.is_named && (starts_as_config(file.text) || sources::has_field_names(file.text));
         marks | u64::from(is_expected) << (sources::ALL.len() - 1)

@@ -9,6 +9,9 @@ use crate::files::{Files, display_name, normalize};
 use crate::syntax::template::go::Chart;
 use crate::syntax::{Data, Entry, SyntaxError, Text, Value, catch_panic, document};
 
+/// Each key of one map is looked up in the other.
+const MAX_KEYS: usize = 1000;
+
 pub(super) fn chart_around<'a>(place: &'a str, files: &Files) -> Option<&'a str> {
     ancestors(place).find(|it| files.has(&in_chart(it, "Chart.yaml")))
 }
@@ -104,7 +107,8 @@ fn values(chart: &str, files: &Files) -> Option<Value> {
 
 fn less_overridden(default: &Value, other: &Value) -> Value {
     let unknown = |value: &Value| Value { data: Data::Unknown, ..value.clone() };
-    if !matches!((&default.data, &other.data), (Data::Map(_), Data::Map(_))) {
+    let is_map = |it: &Value| matches!(&it.data, Data::Map(all) if all.len() <= MAX_KEYS);
+    if !is_map(default) || !is_map(other) {
         let is_same = default.scalar_text().is_some_and(|it| Some(it) == other.scalar_text());
         return if is_same { default.clone() } else { unknown(default) };
     }

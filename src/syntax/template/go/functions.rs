@@ -11,6 +11,9 @@ use crate::syntax::{Data, Span, Text, Value};
 /// Helm reads numbers as floats, and some of its releases print this one as `1e+06`.
 const FIRST_WITH_EXPONENT: u128 = 1_000_000;
 
+/// A lookup goes through all of a map's keys.
+const MAX_KEYS: usize = 1000;
+
 #[derive(Clone)]
 pub enum Operand {
     /// The object that has `Values` and `Files`.
@@ -29,6 +32,7 @@ impl Operand {
     pub fn member(&self, name: &str) -> Option<Self> {
         match self {
             Self::Dict(entries) => entries.iter().rfind(|(key, _)| key == name)?.1.clone(),
+            Self::Data(map) if map.entries().len() > MAX_KEYS => None,
             Self::Data(map) if matches!(map.data, Data::Map(_) | Data::Null) => {
                 match map.get(name) {
                     Some(value) => (!value.is_unknown()).then(|| Self::Data(value.clone())),

@@ -19,6 +19,7 @@ use pipeline::{Pipeline, Term};
 
 /// How many tags one template may work out, with its loops unrolled and its includes followed.
 const MAX_STEPS: usize = 20_000;
+const MAX_ROUNDS: usize = 500;
 const MAX_DEPTH: usize = 48;
 /// How many bytes it may write in all, counting those that it writes again with a margin.
 const MAX_BYTES: usize = 2 << 20;
@@ -90,6 +91,9 @@ impl Renderer<'_> {
     }
 
     fn render(&mut self, text: &Text, dot: Option<Operand>) -> Option<Text> {
+        if self.is_exhausted() {
+            return None;
+        }
         let (actions, mut changed) = (actions::parse(text)?, Vec::new());
         actions::changed(&actions, &mut changed);
         let bindings = vec![("$", dot.clone()), (".", dot)];
@@ -170,7 +174,7 @@ impl Renderer<'_> {
             let (names, code) = pipeline::declaration(code);
             let rounds = match keyword {
                 "else" => vec![std::mem::take(&mut bindings)],
-                "range" => iterations(self.evaluate(frame, code)?.data()?, &names),
+                "range" => iterations(self.evaluate(frame, code)?.data()?, &names)?,
                 "if" | "with" => {
                     let value = self.evaluate(frame, code)?;
                     bindings.extend(names.iter().map(|name| (*name, Some(value.clone()))));
@@ -285,7 +289,10 @@ fn unknown_bindings<'t>(clause: &Clause<'t>) -> Vec<Binding<'t>> {
 }
 
 /// Go takes a map's entries in the order of their keys.
-fn iterations<'t>(collection: &Value, names: &[&'t str]) -> Vec<Vec<Binding<'t>>> {
+fn iterations<'t>(collection: &Value, names: &[&'t str]) -> Option<Vec<Vec<Binding<'t>>>> {
+    if collection.entries().len() + collection.items().len() > MAX_ROUNDS {
+        return None;
+    }
     let mut entries: Vec<_> = dump::winners(collection).collect();
     sort::by(&mut entries, |one, other| one.key.cmp(&other.key));
     let keyed = entries.into_iter().map(|Entry { key, value, .. }| {
@@ -298,5 +305,5 @@ fn iterations<'t>(collection: &Value, names: &[&'t str]) -> Vec<Vec<Binding<'t>>
         let named = names.iter().rev().copied().zip([value.clone(), Some(key)]);
         named.chain([(".", value)]).collect()
     };
-    keyed.chain(numbered).map(round).collect()
+    Some(keyed.chain(numbered).map(round).collect())
 }

@@ -41,6 +41,9 @@ const PREFIXES: [(&str, Option<Family>); 20] = [
 const SUFFIXES: [(&str, Family); 3] =
     [("k3s", Family::Rancher), ("rke2", Family::Rancher), ("k0s", Family::K0s)];
 
+/// How a program reads a variable that it has a default for.
+const ENVIRONMENTS: [&str; 5] = ["ENV[", "ENV.fetch(", "environ.get(", "getenv(", "process.env."];
+
 struct Mention {
     range: Range<usize>,
     name: String,
@@ -162,6 +165,8 @@ fn assigned_name(before: &str) -> Option<(&str, bool)> {
     } else if let Some(inner) = rest.strip_suffix(":-") {
         let (outer, _) = inner.rsplit_once("${")?;
         (outer.trim_end_matches(is_padding).strip_suffix('=').unwrap_or(inner), true)
+    } else if rest.ends_with(['|', ',']) && ENVIRONMENTS.iter().any(|it| rest.contains(it)) {
+        (rest.split_once('=')?.0, true)
     } else if let Some(rest) = rest.strip_suffix("?=") {
         (rest, true)
     } else {
@@ -200,6 +205,8 @@ mod tests {
             ("kube_version: 1.30.5", "1.30.5"),
             ("K8S_VERSION=\"${K8S_VERSION:-1.31}\"", "1.31?"),
             ("K8sVersion=${2:-1.24.2}", "1.24.2?"),
+            ("K8S_VERSION = ENV[\"V\"] || \"1.10.9\"", "1.10.9?"),
+            ("k8s_version = os.getenv('V', '1.30')", "1.30?"),
             ("KUBERNETES_VERSION ?= v1.29.1", "v1.29.1?"),
             ("kubernetes:\n  # pinned\n  version: v1.34.2", "v1.34.2"),
             ("  \"kubernetesVersion\": \"1.28\",", "1.28"),

@@ -67,9 +67,11 @@ pub struct Versions<'a> {
     files: &'a Files<'a>,
     /// Those that have a file which may state one. Each is read when a node first needs it.
     folders: BTreeMap<String, Folder>,
-    /// By a node's folder and family.
-    chosen: Mutex<HashMap<(String, Option<Family>), Choice>>,
+    chosen: Mutex<HashMap<Asker, Choice>>,
 }
+
+/// A node's folder and family, and whether it is a sample.
+type Asker = (String, Option<Family>, bool);
 
 type Choice = Option<Stated<Version>>;
 
@@ -112,8 +114,9 @@ impl<'a> Versions<'a> {
     /// The version of a node of this installer whose settings are written at a place: that of the
     /// same document or block, the file, the folder, or else the nearest folder around it.
     pub fn at(&self, place: &Span, installer: Option<&str>) -> Option<Stated<Version>> {
-        if self.folders.is_empty() || place.file.path().is_none() {
-            return None;
+        place.file.path()?;
+        if self.folders.is_empty() {
+            return in_name(place);
         }
         let family = installer.map(|name| match name {
             Self::BY_HAND => Family::ByHand,
@@ -130,7 +133,10 @@ impl<'a> Versions<'a> {
         if !matches!(near, Verdict::Silent) {
             return self.settle(near, &file.place, family);
         }
-        let key = (home.to_owned(), family);
+        if let Some(named) = in_name(place) {
+            return Some(named);
+        }
+        let key = (home.to_owned(), family, is_sample(&file.place));
         if let Some(known) = lock(&self.chosen).get(&key) {
             return known.clone();
         }
@@ -140,9 +146,23 @@ impl<'a> Versions<'a> {
     }
 
     fn around(&self, from: &str, family: Option<Family>) -> Verdict {
+        // A sample speaks for its own nodes, and for others only if nothing further away does.
+        let of_others = (!is_sample(from)).then(|| self.nearest(from, family, |it| !it.is_sample));
+        match of_others {
+            None | Some(Verdict::Silent) => self.nearest(from, family, |_| true),
+            Some(verdict) => verdict,
+        }
+    }
+
+    fn nearest(
+        &self,
+        from: &str,
+        family: Option<Family>,
+        counts: fn(&&Statement) -> bool,
+    ) -> Verdict {
         for folder in ancestors(from) {
-            let verdict = match weigh(self.in_folder(folder).iter(), family) {
-                Verdict::Silent => weigh(self.under(folder, from), family),
+            let verdict = match weigh(self.in_folder(folder).iter().filter(counts), family) {
+                Verdict::Silent => weigh(self.under(folder, from).filter(counts), family),
                 verdict => verdict,
             };
             if !matches!(verdict, Verdict::Silent) || folder == self.files.top_of(from) {
@@ -253,6 +273,16 @@ fn weigh<'s>(statements: impl Iterator<Item = &'s Statement>, family: Option<Fam
         Some(version) => Verdict::Agreed(Statement { version, ..all[0].clone() }),
         None => Verdict::Disputed,
     }
+}
+
+/// As in `kubelet-v1.10.12.conf`, one of a role's files for each release.
+fn in_name(place: &Span) -> Choice {
+    let name = base_name(&place.file.place);
+    let number = text::numbers(name.as_bytes()).next()?;
+    let is_ours =
+        ["kubelet", "kubeadm", "kubernetes", "k8s"].iter().any(|word| name.contains(word));
+    let stated = Stated::parse(&Text::derived(&name[number], &place.with_range(0..0)));
+    stated.filter(|_| is_ours)
 }
 
 /// Where the YAML document or the Terraform block around a span starts.

@@ -32,8 +32,10 @@ const OWNERS: [Selector; 2] = [Selector::KeyWith("kubelet"), Selector::KeyWith("
 
 /// What a name may have after "kubelet". With any other word it is some other program's.
 const FLAG_WORDS: [&str; 7] = ["arguments", "args", "arg", "flags", "flag", "options", "opts"];
-const OTHER_WORDS: [&str; 17] = [
+const OTHER_WORDS: [&str; 19] = [
     "additional",
+    "base",
+    "common",
     "configuration",
     "config",
     "conf",

@@ -42,6 +42,21 @@ fn the_nearest_wins_and_those_that_disagree_give_none() {
 }
 
 #[test]
+fn a_near_sample_gives_way_to_a_far_setting() {
+    let sample = ("nodes/example.vars.yml", "kube_version: 1.19.2\n");
+    assert_eq!(taken(&[sample]), "1.19 nodes/example.vars.yml:1");
+    assert_eq!(taken(&[sample, ("env.sh", "K8S_VERSION=1.33\n")]), "1.33 env.sh:1");
+}
+
+#[test]
+fn a_file_that_is_named_for_a_release_is_judged_by_it() {
+    let repo = Repo::new()
+        .with("env.sh", "K8S_VERSION=1.33\n")
+        .with("kubelet-v1.23.17.env", "KUBELET_EXTRA_ARGS=--network-plugin=cni\n");
+    assert_eq!(repo.json("")["nodes"][0]["kubernetes"], "1.23");
+}
+
+#[test]
 fn a_retired_folder_says_nothing_of_other_nodes() {
     assert_eq!(taken(&[("addons/deprecated/env.sh", "K8S_VERSION=1.18\n")]), "assumed");
     assert_eq!(

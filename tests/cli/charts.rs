@@ -31,6 +31,17 @@ fn a_map_that_a_helper_passes_on_gets_one_finding() {
 }
 
 #[test]
+fn only_the_helpers_that_no_template_was_seen_to_include_are_unchecked() {
+    let helper =
+        |name| format!("{{{{- define \"{name}\" -}}}}\nkubelet:\n  maxPods: 50\n{{{{- end }}}}\n");
+    let template = format!("{CLASS}  {{{{- include \"a\" . | nindent 2 }}}}\n");
+    let helpers =
+        format!("{}{}{{{{- define \"c\" }}}}\n- a\n{{{{- end }}}}\n", helper("a"), helper("b"));
+    let repo = chart("a: 1\n", &template).with("templates/_helpers.tpl", helpers);
+    assert_eq!(repo.findings("-k 1.34"), ["templates/_helpers.tpl:7 info unchecked-settings"]);
+}
+
+#[test]
 fn what_is_not_seen_to_be_passed_on_is_still_checked_on_a_guess() {
     let template = format!("{CLASS}  kubelet:\n    maxPods: {{{{ .Values.kubelet.maxPods }}}}\n");
     let repo = chart("kubelet:\n  maxPods: 50\n  kubeReserved:\n    memory: 1GB\n", &template);

@@ -100,9 +100,11 @@ fn unjudged(artifact: &Artifact, coverage: &Coverage) -> Option<Finding> {
     };
     let is_unjudged = |setting: &Setting| {
         let place = setting.name.span();
-        setting.is_edit
-            || !Coverage::is_in_child(artifact, &place)
-                && !coverage.has_read(artifact, &units, error.is_some(), &place)
+        let is_read = || match helper_around(&artifact.text, &setting.name) {
+            Some(helper) => coverage.touches(&helper),
+            None => coverage.has_read(artifact, &units, error.is_some(), &place),
+        };
+        setting.is_edit || !Coverage::is_in_child(artifact, &place) && !is_read()
     };
     let setting = lines::settings(&artifact.text, format).find(is_unjudged)?;
     let reason = match (format, error) {
@@ -121,6 +123,14 @@ fn unjudged(artifact: &Artifact, coverage: &Coverage) -> Option<Finding> {
         unchecked(setting.name.span(), reason)
             .help("check the file that the node gets: `kubelet-lint FILE`"),
     )
+}
+
+/// From the `define` of Helm's that a part of the text stands in, to the next.
+fn helper_around(text: &Text, part: &str) -> Option<Text> {
+    const START: &str = "define \"";
+    let at = part.as_ptr().addr() - text.as_ptr().addr();
+    let end = text[at..].find(START).map_or(text.len(), |length| at + length);
+    Some(text.slice(text[..at].rfind(START)?..end))
 }
 
 /// One finding for each inventory that would have been checked, had git not ignored it.

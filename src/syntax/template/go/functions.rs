@@ -16,13 +16,15 @@ const MAX_KEYS: usize = 1000;
 
 #[derive(Clone)]
 pub enum Operand {
-    /// The object that has `Values` and `Files`.
-    Top,
+    /// The object that has `Values` and `Files`, with what has been merged into it.
+    Top(Entries),
     Data(Value),
-    Dict(Rc<[(Text, Option<Operand>)]>),
+    Dict(Entries),
     /// Output, which may still have tags.
     Written(Text),
 }
+
+type Entries = Rc<[(Text, Option<Operand>)]>;
 
 impl Operand {
     pub fn of(data: Data, place: &Span) -> Self {
@@ -31,7 +33,9 @@ impl Operand {
 
     pub fn member(&self, name: &str) -> Option<Self> {
         match self {
-            Self::Dict(entries) => entries.iter().rfind(|(key, _)| key == name)?.1.clone(),
+            Self::Top(entries) | Self::Dict(entries) => {
+                entries.iter().rfind(|(key, _)| key == name)?.1.clone()
+            }
             Self::Data(map) if map.entries().len() > MAX_KEYS => None,
             Self::Data(map) if matches!(map.data, Data::Map(_) | Data::Null) => {
                 match map.get(name) {
@@ -52,13 +56,13 @@ impl Operand {
         match self {
             Self::Data(value) => value.as_text(),
             Self::Written(text) => (!text.contains("{{")).then_some(text),
-            Self::Top | Self::Dict(_) => None,
+            Self::Top(_) | Self::Dict(_) => None,
         }
     }
 
     pub fn is_true(&self) -> Option<bool> {
         let Self::Data(value) = self else {
-            return Some(matches!(self, Self::Top) || !self.string()?.is_empty());
+            return Some(matches!(self, Self::Top(_)) || !self.string()?.is_empty());
         };
         Some(match &value.data {
             Data::Null => false,
@@ -120,6 +124,11 @@ pub fn call(name: &str, arguments: &[Option<Operand>], place: &Span) -> Option<O
                 Some((pair[0].as_ref()?.string()?.clone(), pair.get(1)?.clone()))
             };
             arguments.chunks(2).map(entry).collect::<Option<_>>().map(Operand::Dict)
+        }
+        ("merge", [Some(Operand::Dict(own)), Some(Operand::Top(merged))]) => {
+            let is_new = |key: &Text| key != "Values" && merged.iter().all(|it| it.0 != *key);
+            let entries = || own.iter().chain(merged.iter()).cloned().collect();
+            own.iter().all(|(key, _)| is_new(key)).then(|| Operand::Top(entries()))
         }
         ("int" | "int64", [Some(it)]) => {
             let text = it.printed().filter(|it| !it.starts_with('0') || it.len() == 1)?;

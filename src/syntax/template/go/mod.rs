@@ -45,8 +45,8 @@ impl<'a> Chart<'a> {
         for text in templates {
             let (actions, mut changed) = (actions::parse(text).unwrap_or_default(), Vec::new());
             actions::changed(&actions, &mut changed);
-            if changed.iter().any(|it| it.contains(".Values")) {
-                values.data = Data::Unknown;
+            for (_, path) in changed.iter().filter_map(|it| it.split_once(".Values")) {
+                values.data = without_value(&values, path.split('.').nth(1));
             }
             for action in &actions {
                 let [open, close] = &action.clauses[..] else { continue };
@@ -62,7 +62,7 @@ impl<'a> Chart<'a> {
     /// Each value keeps its place. `None` if nothing is filled in, or the template is broken or too much.
     pub fn fill(&self, text: &Text) -> Option<Text> {
         let mut renderer = Renderer { chart: self, steps: 0, depth: 0, bytes: 0 };
-        let filled = renderer.render(text, Some(Operand::Top))?;
+        let filled = renderer.render(text, Some(Operand::Top([].into())))?;
         (!renderer.is_exhausted() && filled != *text).then_some(filled)
     }
 }
@@ -234,7 +234,7 @@ impl Renderer<'_> {
             ("tpl", [Some(text), dot]) => self.render(text.string()?, dot.clone()).map(shared),
             (_, [Some(path)]) if name.ends_with(".Files.Get") => {
                 let owner = name.strip_suffix("Files.Get")?;
-                let Operand::Top = self.path(frame, owner)? else { return None };
+                let Operand::Top(_) = self.path(frame, owner)? else { return None };
                 (self.chart.file)(path.string()?).map(shared)
             }
             _ => functions::call(name, arguments, place),
@@ -270,16 +270,24 @@ impl Renderer<'_> {
             owner.unwrap_or(".") == name
         };
         // What is added to the top leaves its `Values` alone.
-        let is_top = matches!(start, Operand::Top) && matches!(name, "." | "$");
+        let is_top = matches!(start, Operand::Top(_)) && matches!(name, "." | "$");
         self.members(start, members).filter(|_| is_top || !frame.changed.iter().any(is_changed))
     }
 
     fn members(&self, start: Operand, path: &str) -> Option<Operand> {
         path.split('.').filter(|it| !it.is_empty()).try_fold(start, |it, name| match (it, name) {
-            (Operand::Top, "Values") => Some(Operand::Data(self.chart.values.clone())),
+            (Operand::Top(_), "Values") => Some(Operand::Data(self.chart.values.clone())),
             (it, _) => it.member(name),
         })
     }
+}
+
+/// With the value of a key unknown, or with no key all of them.
+fn without_value(values: &Value, key: Option<&str>) -> Data {
+    let (Data::Map(entries), Some(key)) = (&values.data, key) else { return Data::Unknown };
+    let unknown = Value::derived(Data::Unknown, &values.span);
+    let others = entries.iter().filter(|it| it.key != key).cloned();
+    Data::Map(others.chain([Entry::new(Text::derived(key, &values.span), unknown)]).collect())
 }
 
 fn unknown_bindings<'t>(clause: &Clause<'t>) -> Vec<Binding<'t>> {

@@ -32,6 +32,7 @@ fn what_the_values_settle_is_filled_in() {
         ("{{ if .Values.off_ }}a{{ else if eq .Values.name \"a\" }}b{{ else }}c{{ end }}", "b"),
         ("{{- $p := .Values.pools.a }}{{ include \"pods\" $p | indent 1 }}", " pods: 1"),
         ("{{ template \"pods\" (dict \"pods\" .Values.pods) }}", "pods: 50"),
+        ("{{ $a := merge (dict \"b\" 1) $ }}{{ $a.b }} {{ $a.Values.pods }}", "1 50"),
         ("{{ tpl (.Files.Get \"files/a\") . }}", "a: a"),
         ("{{ .Files.Get \"files/b\" | indent 2 -}}\n c: 2", "  b: 1\n  c: 2"),
         ("{{ if .Values.off_ }}a: {{ .Values.pods }}{{ end }}", "a: 50"),
@@ -60,6 +61,12 @@ fn what_may_come_out_otherwise_stays_a_tag() {
 
 #[test]
 fn what_the_template_changes_is_unknown() {
+    assert_eq!(
+        filled(
+            "{{ $_ := unset .Values.reserved \"cpu\" }}{{ .Values.reserved.cpu }} {{ .Values.pods }}"
+        ),
+        "{{ .Values.reserved.cpu }} 50"
+    );
     assert_eq!(filled("{{ $a := 1 }}{{ $a = 2 }}{{ $a }}"), "{{ $a }}");
     assert_eq!(
         filled("{{ $_ := set .Values \"pods\" 1 }}{{ .Values.pods }}"),

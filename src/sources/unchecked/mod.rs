@@ -104,7 +104,9 @@ fn unjudged(artifact: &Artifact, coverage: &Coverage) -> Option<Finding> {
             Some(helper) => coverage.touches(&helper),
             None => coverage.has_read(artifact, &units, error.is_some(), &place),
         };
-        setting.is_edit || !Coverage::is_in_child(artifact, &place) && !is_read()
+        // What was filled in from another file is named there.
+        let is_own = place.file.place == artifact.file().place;
+        is_own && (setting.is_edit || !Coverage::is_in_child(artifact, &place) && !is_read())
     };
     let setting = lines::settings(&artifact.text, format).find(is_unjudged)?;
     let reason = match (format, error) {

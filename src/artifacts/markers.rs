@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind, packed};
 use memchr::memmem;
 
 use super::decode::{BLOB_STARTS, is_base64};
@@ -24,7 +24,13 @@ pub struct Markers {
     /// For each word, a bit for each list that has it or its start. None for the start of a blob.
     lists: Vec<Option<u64>>,
     searched: AtomicUsize,
-    table: OnceLock<AhoCorasick>,
+    table: OnceLock<Table>,
+}
+
+struct Table {
+    all: AhoCorasick,
+    /// Several times faster at finding that a text has no word. Not every processor has it.
+    any: Option<packed::Searcher>,
 }
 
 impl Markers {
@@ -52,7 +58,10 @@ impl Markers {
             self.lists[word].unwrap_or_else(|| if starts_blob() { u64::MAX } else { 0 })
         };
         let mut bits = 0;
-        if let Some(table) = self.table(text.len()) {
+        if let Some(Table { all: table, any }) = self.table(text.len()) {
+            if any.as_ref().is_some_and(|any| any.find(text).is_none()) {
+                return 0;
+            }
             let mut at = 0;
             while bits != u64::MAX
                 && let Some(found) = table.find(Input::new(text).range(at..))
@@ -68,13 +77,18 @@ impl Markers {
         bits
     }
 
-    fn table(&self, bytes: usize) -> Option<&AhoCorasick> {
+    fn table(&self, bytes: usize) -> Option<&Table> {
         let build = || {
-            AhoCorasick::builder()
+            let all = AhoCorasick::builder()
                 .kind(Some(AhoCorasickKind::DFA))
                 .match_kind(MatchKind::LeftmostLongest)
                 .build(&self.words)
-                .expect("a few short words fit an automaton")
+                .expect("a few short words fit an automaton");
+            let has_other =
+                |word: &str| self.words.iter().any(|it| *it != word && word.contains(it));
+            let mut any = packed::Config::new().heuristic_pattern_limits(false).builder();
+            any.extend(self.words.iter().filter(|word| !has_other(word)));
+            Table { all, any: any.build() }
         };
         self.table.get().or_else(|| {
             let searched = self.searched.fetch_add(bytes + COST_OF_A_SEARCH, Ordering::Relaxed);

@@ -3,27 +3,13 @@
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs, from_args};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 
-use crate::syntax::{self, Data};
+use crate::syntax;
 
 const TRUE_WORDS: [&str; 4] = ["true", "yes", "on", "1"];
 
 /// MiniJinja's own differ from Python's for some values, or Ansible has none of that name.
 const DIFFERENT_FILTERS: [&str; 4] = ["attr", "chain", "lines", "urlencode"];
 const DIFFERENT_TESTS: [&str; 5] = ["endingwith", "int", "sameas", "sequence", "startingwith"];
-
-/// What `{% if value %}` makes of a value: any string but the empty one is true.
-pub fn is_truthy(value: &syntax::Value) -> Option<bool> {
-    Some(match &value.data {
-        _ if value.is_unknown() => return None,
-        Data::Bool(value) => *value,
-        Data::Int(number) => *number != 0,
-        Data::Float(number) => *number != 0.0,
-        Data::String(text) => !text.is_empty(),
-        Data::List(items) => !items.is_empty(),
-        Data::Map(entries) => !entries.is_empty(),
-        Data::Null | Data::Unknown => false,
-    })
-}
 
 /// What `value | bool` makes of it.
 pub fn to_bool(value: &syntax::Value) -> Option<bool> {

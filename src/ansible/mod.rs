@@ -15,7 +15,7 @@ mod vars_folder;
 
 pub use cohort::{Cohort, Play};
 pub use definitions::{Definitions, inventory_variables, may_define_variables, role_around};
-pub use filters::{is_truthy, to_bool};
+pub use filters::to_bool;
 pub use inventory::Inventory;
 pub use inventory_file::Format;
 pub use jinja::{is_template, words_in_templates};

@@ -97,7 +97,7 @@ fn id(file: &Arc<SourceFile>) -> usize {
 }
 
 fn start(span: &Span) -> Point {
-    (span.range().start, if let Nesting::Encoded(line) = span.nesting { line } else { 0 })
+    (span.range().start, span.inner_line().unwrap_or(0))
 }
 
 fn end(span: &Span) -> Point {

@@ -56,11 +56,7 @@ fn unwrap<'a>(command: Cow<'a, Command>, depth: usize, all: &mut Vec<Cow<'a, Com
 /// The script, if it writes a file.
 fn script_of(command: &Command) -> Option<Text> {
     if let Some(at) = command.words.iter().position(|word| word == "tee") {
-        let spaced = |word: &Text| [word.clone(), Text::derived(" ", &word.span_of(0..0))];
-        return Some(Text::concat(
-            command.words[at..].iter().flat_map(spaced),
-            &command.words[at].span(),
-        ));
+        return Some(Text::spaced(command.words[at..].iter().cloned(), &command.words[at].span()));
     }
     let writes = |word: &&Text| word.contains(' ') && (word.contains('>') || word.contains("tee "));
     let word = command.words.iter().find(writes)?;

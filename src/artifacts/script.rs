@@ -142,9 +142,7 @@ fn printed(command: &Command) -> Option<Text> {
         ("echo", _) => {
             let option = words.next_if(|word| matches!(word.as_str(), "-e" | "-n" | "-ne" | "-en"));
             let has = |letter| option.is_some_and(|option| option.contains(letter));
-            let spaced =
-                words.flat_map(|word| [Text::derived(" ", &word.span_of(0..0)), word.clone()]);
-            let text = Text::concat(spaced.skip(1), &program.span());
+            let text = Text::spaced(words.cloned(), &program.span());
             let text = if has('e') { formatted(&text, None) } else { text };
             Some(if has('n') { text } else { line(text) })
         }

@@ -8,7 +8,7 @@ use super::script::is_edit;
 use super::sniff::is_options;
 use super::wrappers::{cloudformation_join, is_prose, is_repeat};
 use crate::syntax::shell::Command;
-use crate::syntax::{Nesting, Span, Text, Value};
+use crate::syntax::{Span, Text, Value};
 
 #[derive(Clone, Copy)]
 pub enum Selector {
@@ -172,8 +172,7 @@ impl<'a> Selected<'a> {
 type Children<'a> = HashMap<(usize, usize, u32), Vec<&'a Artifact>>;
 
 fn identity(span: &Span) -> (usize, usize, u32) {
-    let line = if let Nesting::Encoded(line) = span.nesting { line } else { 0 };
-    (span.range().start, span.range().end, line)
+    (span.range().start, span.range().end, span.inner_line().unwrap_or(0))
 }
 
 struct Search<'a, 'q> {

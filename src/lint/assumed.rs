@@ -151,9 +151,7 @@ fn one_for_each_line(mut guessed: Vec<Finding>) -> Vec<Finding> {
 }
 
 fn on_one_line(one: &Span, other: &Span) -> bool {
-    let inner_line =
-        |span: &Span| matches!(span.nesting, Nesting::Encoded(_)).then_some(span.nesting);
     one.file.name == other.file.name
         && one.line() == other.line()
-        && inner_line(one) == inner_line(other)
+        && one.inner_line() == other.inner_line()
 }

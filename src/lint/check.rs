@@ -14,7 +14,7 @@ use crate::kubelet::{self, Config, Node, Os, Stated, Target};
 use crate::rules;
 use crate::sort;
 use crate::sources::{NodeOptions, unchecked};
-use crate::syntax::{Nesting, SourceFile, Span};
+use crate::syntax::{SourceFile, Span};
 
 pub struct Report {
     /// In order of file, line and column.
@@ -189,7 +189,7 @@ impl Report {
 fn identity(finding: &Finding) -> impl Ord {
     (
         finding.span.order(),
-        matches!(finding.span.nesting, Nesting::Encoded(_)).then_some(finding.span.nesting),
+        finding.span.inner_line(),
         std::cmp::Reverse(finding.severity),
         finding.rule.name,
         &finding.message,

@@ -34,11 +34,9 @@ pub(super) fn fill_templates(artifacts: &mut [Artifact], files: &Files) {
 }
 
 fn fill(folder: &str, artifacts: &mut [&mut Artifact], files: &Files) -> Option<()> {
-    let read = |place: &Path| files.has(place).then(|| files.try_load(place).ok()).flatten();
-    let file = |path: &str| read(&in_chart(folder, path)).map(|it| Text::of_file(&it));
+    let file = |path: &str| load(&in_chart(folder, path), files);
     let templates = files.under(&in_chart(folder, "templates")).iter();
-    let templates: Vec<_> =
-        templates.filter_map(|it| read(it)).map(|it| Text::of_file(&it)).collect();
+    let templates: Vec<_> = templates.filter_map(|it| load(it, files)).collect();
     let chart = Chart::new(values(folder, files)?, &templates, &file, names_kubelet);
     for artifact in artifacts {
         let Some(text) = chart.fill(&artifact.text) else { continue };
@@ -62,7 +60,12 @@ fn names_kubelet(text: &str) -> bool {
     ["kubelet", "Kubelet", "KUBELET"].iter().any(|word| text.contains(word))
 }
 
-fn in_chart(chart: &str, path: &str) -> PathBuf {
+/// Only what the walk found: a chart may name any path.
+fn load(place: &Path, files: &Files) -> Option<Text> {
+    Some(Text::of_file(&files.has(place).then(|| files.try_load(place))?.ok()?))
+}
+
+pub(super) fn in_chart(chart: &str, path: &str) -> PathBuf {
     normalize(&Path::new(chart).join(path))
 }
 
@@ -82,8 +85,7 @@ fn is_values(path: &str) -> bool {
 /// The chart's defaults. What its other values files or its parent chart change is unknown.
 fn values(chart: &str, files: &Files) -> Option<Value> {
     let read = |place: &Path| {
-        let file = files.has(place).then(|| files.try_load(place).ok())??;
-        let documents = document::all(&Text::of_file(&file));
+        let documents = document::all(&load(place, files)?);
         documents.values.into_iter().next().filter(|_| documents.error.is_none())
     };
     let own = in_chart(chart, "values.yaml");

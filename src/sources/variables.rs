@@ -1,17 +1,16 @@
 //! Ansible variables and Helm values that are named for the kubelet, and that no template has been
 //! seen to use. What a role or a chart does with them is a guess.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use super::charts::chart_around;
+use super::charts::{chart_around, in_chart};
 use super::installer::{args_of_list, except, guess};
 use super::{Context, Found, Read, Source};
 use crate::ansible::{inventory_variables, may_define_variables};
 use crate::artifacts::config::{anchor, has_kubelet_fields};
 use crate::artifacts::{Artifact, Content, Format, Selected, Selector, is_vendored};
+use crate::files::display_name;
 use crate::files::path::{base_name, below, ending};
-use crate::files::{display_name, normalize};
 use crate::kubelet::catalog::{Field, Type};
 use crate::kubelet::{Extent, KIND, Node};
 use crate::syntax::{Data, Entry, Span, Value};
@@ -123,7 +122,7 @@ fn is_fragment(chart: &str, place: &str, context: &Context) -> bool {
         return false;
     };
     let call = format!(".Files.Get \"{path}\"");
-    let templates = context.files.under(&normalize(&Path::new(chart).join("templates")));
+    let templates = context.files.under(&in_chart(chart, "templates"));
     let mut texts = templates.iter().filter_map(|it| context.artifact(&display_name(it)));
     texts.any(|template| template.text.contains(&call))
 }

@@ -82,6 +82,11 @@ impl Span {
         self
     }
 
+    /// In an encoded blob, the line of its content.
+    pub fn inner_line(&self) -> Option<u32> {
+        if let Nesting::Encoded(line) = self.nesting { Some(line) } else { None }
+    }
+
     /// From the start of this span to the end of a later one; just this span if the other is elsewhere.
     pub fn to(&self, later: &Span) -> Self {
         if !Arc::ptr_eq(&self.file, &later.file) || later.start < self.start {

@@ -98,6 +98,12 @@ impl Text {
         Self::built(string, pieces)
     }
 
+    /// The words, with a space between each two.
+    pub fn spaced(words: impl IntoIterator<Item = Text>, place: &Span) -> Self {
+        let after_space = |word: Text| [Self::derived(" ", &word.span_of(0..0)), word];
+        Self::concat(words.into_iter().flat_map(after_space).skip(1), place)
+    }
+
     fn built(string: String, pieces: Vec<Piece>) -> Self {
         let window = 0..string.len() as u32;
         Self(Repr::Built(Arc::new(Built { string, pieces }), window))

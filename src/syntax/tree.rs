@@ -168,6 +168,20 @@ impl Value {
         matches!(self.data, Data::Unknown) || self.as_text().is_some_and(Text::has_hole)
     }
 
+    /// What `if` makes of it in Jinja and in Go's templates: any string but the empty one is true.
+    pub fn is_truthy(&self) -> Option<bool> {
+        Some(match &self.data {
+            _ if self.is_unknown() => return None,
+            Data::Bool(value) => *value,
+            Data::Int(number) => *number != 0,
+            Data::Float(number) => *number != 0.0,
+            Data::String(text) => !text.is_empty(),
+            Data::List(items) => !items.is_empty(),
+            Data::Map(entries) => !entries.is_empty(),
+            Data::Null | Data::Unknown => false,
+        })
+    }
+
     /// The type, as a message would name it.
     pub fn type_name(&self) -> &'static str {
         match self.data {

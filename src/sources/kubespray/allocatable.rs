@@ -3,7 +3,7 @@
 use super::paste::{MANGLED_VALUE, reread, rewrite};
 use super::release::{ALWAYS, Candidates, Named, OLDEST, Run, since, until};
 use super::rendering::{Rendering, place, supplied, unknown};
-use crate::ansible::{Variable, is_truthy};
+use crate::ansible::Variable;
 use crate::finding::{Example, Finding, Fix, Rule, Severity, When};
 use crate::kubelet::Arg;
 use crate::kubelet::catalog::Field;
@@ -95,7 +95,7 @@ impl Rendering<'_> {
         let reported = self.findings.len();
         let is_on = match self.get(reservation.switch) {
             Some(switch) if self.is_in(&WRITES_CGROUPS) => self.as_bool(&switch),
-            _ => self.switch(reservation.switch, is_truthy),
+            _ => self.switch(reservation.switch, Value::is_truthy),
         };
         // A switch that is neither on nor off has its own finding.
         let is_misunderstood = self.findings.len() > reported;
@@ -278,7 +278,7 @@ impl Rendering<'_> {
             {
                 continue;
             }
-            let is_on = self.switch(reservation.switch, is_truthy) == Some(true);
+            let is_on = self.switch(reservation.switch, Value::is_truthy) == Some(true);
             let run = if is_on && !self.is_in(&WRITES_CGROUPS) { until(20) } else { ALWAYS };
             let is_old = !self.candidates.are_all_in(&WRITES_CGROUPS);
             let finding = reservation.without_cgroup(&list.key, item, &run, is_old);

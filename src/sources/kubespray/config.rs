@@ -7,7 +7,7 @@ use super::recognise::CONTROL_PLANE;
 use super::release::{Run, since};
 use super::rendering::{Rendering, place, supplied, unknown};
 use super::variables::{ABOVE_EXTRA_ARGS, BELOW_EXTRA_ARGS, Paste, Row, SPLIT_BY_ROLE};
-use crate::ansible::{Variable, is_truthy, to_bool};
+use crate::ansible::{Variable, to_bool};
 use crate::kubelet::catalog::Field;
 use crate::sources::installer::{IGNORED_BY_INSTALLER, REFUSED_BY_INSTALLER};
 use crate::syntax::{Data, Text, Value};
@@ -54,10 +54,12 @@ impl Rendering<'_> {
             Field::MemorySwapSwapBehavior => return self.write_swap_behavior(variable),
             Field::TracingEndpoint => match self.get("kubelet_tracing") {
                 Some(tracing) => self.as_condition(Field::Tracing, &tracing),
-                None => self.switch("kubelet_tracing", is_truthy),
+                None => self.switch("kubelet_tracing", Value::is_truthy),
             },
-            Field::TracingSamplingRatePerMillion => self.switch("kubelet_tracing", is_truthy),
-            Field::EventRecordQps if self.release < 25 => is_truthy(&variable.value),
+            Field::TracingSamplingRatePerMillion => {
+                self.switch("kubelet_tracing", Value::is_truthy)
+            }
+            Field::EventRecordQps if self.release < 25 => variable.value.is_truthy(),
             Field::FailCgroupV1 => Some(self.version.is_none_or(|version| version.0 >= 35)),
             Field::ShutdownGracePeriod | Field::ShutdownGracePeriodCriticalPods => {
                 Some(self.version.is_none_or(|version| version.0 >= 21))
@@ -101,7 +103,7 @@ impl Rendering<'_> {
         self.get(VARIABLE).unwrap_or_else(|| {
             let is_containerd =
                 self.word("container_manager").is_some_and(|name| name == "containerd");
-            let is_systemd = self.switch("containerd_use_systemd_cgroup", is_truthy);
+            let is_systemd = self.switch("containerd_use_systemd_cgroup", Value::is_truthy);
             let driver = is_systemd.filter(|_| is_containerd && !self.is_partial);
             computed(
                 VARIABLE,
@@ -132,7 +134,7 @@ impl Rendering<'_> {
     fn default_cgroup_of(&self, daemon: &str) -> Option<String> {
         let slice = match self.word("kube_service_cgroups") {
             Some(slice) => slice.to_string(),
-            None if self.switch("kube_reserved", is_truthy)? => {
+            None if self.switch("kube_reserved", Value::is_truthy)? => {
                 self.word("kube_reserved_cgroups_for_service_slice")?.to_string()
             }
             None => "system.slice".into(),
@@ -155,14 +157,19 @@ impl Rendering<'_> {
 
     fn write_cluster_dns(&mut self) {
         let mode = self.word("dns_mode");
-        let names: &[_] = match (self.switch("enable_nodelocaldns", is_truthy), mode.as_deref()) {
-            (Some(true), _) => &["nodelocaldns_ip"],
-            (Some(false), Some("coredns")) => &["skydns_server"],
-            (Some(false), Some("coredns_dual")) => &["skydns_server", "skydns_server_secondary"],
-            (Some(false), Some("manual")) => &["manual_dns_server"],
-            (Some(false), Some(_)) => return,
-            _ => return self.write(Field::ClusterDns, computed(Field::ClusterDns.path(), None)),
-        };
+        let names: &[_] =
+            match (self.switch("enable_nodelocaldns", Value::is_truthy), mode.as_deref()) {
+                (Some(true), _) => &["nodelocaldns_ip"],
+                (Some(false), Some("coredns")) => &["skydns_server"],
+                (Some(false), Some("coredns_dual")) => {
+                    &["skydns_server", "skydns_server_secondary"]
+                }
+                (Some(false), Some("manual")) => &["manual_dns_server"],
+                (Some(false), Some(_)) => return,
+                _ => {
+                    return self.write(Field::ClusterDns, computed(Field::ClusterDns.path(), None));
+                }
+            };
         let server = |(name, offset): (&&str, u32)| {
             let in_services = self.service_address(offset).filter(|_| name.starts_with("skydns"));
             self.get(name).unwrap_or_else(|| computed(name, in_services))
@@ -196,7 +203,7 @@ impl Rendering<'_> {
         } else {
             "eviction_hard"
         };
-        if let Some(thresholds) = self.get(name).filter(|one| is_truthy(&one.value) != Some(false))
+        if let Some(thresholds) = self.get(name).filter(|one| one.value.is_truthy() != Some(false))
         {
             self.paste(Field::EvictionHard, &thresholds, Paste::IndentedSince(20));
         }
@@ -218,7 +225,7 @@ impl Rendering<'_> {
         const FIELD: Field = Field::MemorySwapSwapBehavior;
         let Some(switch) = self.get("kubelet_fail_swap_on") else { return };
         let is_default = behavior.value.as_text().is_some_and(|name| name == "LimitedSwap");
-        match is_truthy(&switch.value) {
+        match switch.value.is_truthy() {
             None => self.assign(FIELD, &behavior, unknown(&behavior)),
             Some(false) if behavior.specificity > 0 => self.write(FIELD, behavior),
             // The default is written only because of the switch, so what follows from it is the switch's doing.
@@ -254,7 +261,7 @@ impl Rendering<'_> {
         let (count, bits) = (number(&pods)?, number(&prefix)?);
         let room = 1u32.checked_shl(32u32.checked_sub(bits)?)?.saturating_sub(2);
         let is_ipv4 = self.get("ipv4_stack").map_or(Some(true), |stack| to_bool(&stack.value))?;
-        if count > room && is_ipv4 && !self.switch("ignore_assert_errors", is_truthy)? {
+        if count > room && is_ipv4 && !self.switch("ignore_assert_errors", Value::is_truthy)? {
             let message = format!(
                 "`kubelet_max_pods` is {count}, but a node's /{bits} has addresses for {room} pods, so Kubespray stops"
             );

@@ -7,7 +7,7 @@ use super::recognise::WORKERS;
 use super::release::{ALWAYS, Named, since};
 use super::rendering::{Rendering, place, supplied};
 use super::variables;
-use crate::ansible::{is_template, is_truthy};
+use crate::ansible::is_template;
 use crate::kubelet::catalog::Field;
 use crate::kubelet::{Assignment, duplicate_keys};
 use crate::sources::installer::IGNORED_BY_INSTALLER;
@@ -64,7 +64,7 @@ impl Rendering<'_> {
     fn entries_of(&mut self, name: &str) -> Vec<(Entry, u8)> {
         let Some(variable) = self.get_if_read(name) else { return Vec::new() };
         let value = &variable.value;
-        match (&value.data, is_truthy(value)) {
+        match (&value.data, value.is_truthy()) {
             (Data::Map(_), _) | (_, Some(false)) => {}
             (_, None) => self.is_partial = true,
             (_, Some(true)) => {

@@ -7,7 +7,7 @@ use super::paste::{MANGLED_VALUE, as_list};
 use super::recognise::WORKERS;
 use super::release::{Named, Run, since, until};
 use super::rendering::{Rendering, place};
-use crate::ansible::{Variable, is_truthy, printed};
+use crate::ansible::{Variable, printed};
 use crate::finding::Finding;
 use crate::kubelet::Arg;
 use crate::syntax::{Data, HOLE, Text, Value, ini};
@@ -86,7 +86,7 @@ impl Rendering<'_> {
 
     /// A list, joined with commas.
     fn write_joined(&mut self, flag: &str, variable: Option<Variable>) {
-        let Some(variable) = variable.filter(|one| is_truthy(&one.value) != Some(false)) else {
+        let Some(variable) = variable.filter(|one| one.value.is_truthy() != Some(false)) else {
             return;
         };
         let place = &variable.value.span;

@@ -5,7 +5,7 @@ use super::recognise::CONTROL_PLANE;
 use super::release::{Run, since};
 use super::rendering::Rendering;
 use super::variables::COMPONENTS;
-use crate::ansible::{Variable, is_truthy};
+use crate::ansible::Variable;
 use crate::finding::Finding;
 use crate::kubelet::Node;
 use crate::kubelet::catalog::Field;
@@ -24,7 +24,7 @@ const HAS_GATES_BY_COMPONENT: Run = since(19);
 
 impl Rendering<'_> {
     fn unless_empty(&self, name: &str) -> Option<Variable> {
-        self.get_if_read(name).filter(|gates| is_truthy(&gates.value) != Some(false))
+        self.get_if_read(name).filter(|gates| gates.value.is_truthy() != Some(false))
     }
 
     pub fn kubelet_gates(&self) -> Option<Variable> {

@@ -8,7 +8,7 @@ use super::recognise::{GROUPS, defined_names, sets_the_kubelet};
 use super::release::{Named, OLDEST, Run, since, until};
 use super::rendering::Rendering;
 use super::variables;
-use crate::ansible::{Inventory, Variables, VarsFolder, is_truthy, words_in_templates};
+use crate::ansible::{Inventory, Variables, VarsFolder, words_in_templates};
 use crate::finding::{
     Edit, Example, Finding, Fix, Rule, Severity, When, nearest, same_but_for_spelling,
 };
@@ -172,7 +172,7 @@ impl Rendering<'_> {
                 .help(help)
         };
         let is_idle = matches!(entry.value.data, Data::List(_) | Data::Map(_))
-            && is_truthy(&entry.value) == Some(false);
+            && entry.value.is_truthy() == Some(false);
         let removed = since(run.end().saturating_add(1));
         if key == REFUSED_WHEN_REMOVED && self.may_be_in(&removed) {
             return self.report(&removed, || {

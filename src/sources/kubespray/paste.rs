@@ -3,7 +3,7 @@
 use super::release::{ALWAYS, Named, Run, until};
 use super::rendering::{Rendering, place, unknown};
 use super::variables::Paste;
-use crate::ansible::{Variable, is_truthy, printed, to_bool};
+use crate::ansible::{Variable, printed, to_bool};
 use crate::finding::{Edit, Example, Finding, Fix, Rule, Severity, When};
 use crate::kubelet::Notation;
 use crate::kubelet::catalog::{Field, NEWEST, Type};
@@ -153,7 +153,7 @@ impl Rendering<'_> {
     pub fn as_bool(&mut self, variable: &Variable) -> Option<bool> {
         let value = &variable.value;
         let is_true = to_bool(value)?;
-        if !is_true && is_truthy(value)? && !is_false_word(value) {
+        if !is_true && value.is_truthy()? && !is_false_word(value) {
             let message =
                 format!("`{}` is a switch, and Kubespray takes this for false", variable.key);
             let help = match variable.key.strip_suffix("_reserved") {
@@ -178,7 +178,7 @@ impl Rendering<'_> {
             let help = "write `false` without quotes; in an INI inventory, write `False`";
             self.findings.push(finding.field(field.path()).help(help).fix(fix));
         }
-        is_truthy(&variable.value)
+        variable.value.is_truthy()
     }
 
     /// The items of a variable that a template loops over. None if they are unknown, or it is no list.
@@ -188,7 +188,7 @@ impl Rendering<'_> {
             Data::List(items) => return Some(items),
             Data::Unknown => return None,
             Data::String(text) if text.has_hole() => return None,
-            Data::String(_) | Data::Map(_) if !is_truthy(value)? => return Some(&[]),
+            Data::String(_) | Data::Map(_) if !value.is_truthy()? => return Some(&[]),
             Data::String(text) => {
                 let items = loose_items(text).into_iter().map(str::to_owned).collect();
                 (&LIST_DELIMITER, "takes it letter by letter, and the kubelet exits", items)

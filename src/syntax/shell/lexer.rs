@@ -308,9 +308,8 @@ impl<'a> Lexer<'a> {
         }
         let name = written.strip_prefix("${").and_then(|braced| braced.strip_suffix('}'));
         if let Some(array) = name.and_then(|name| name.strip_suffix("[*]")) {
-            let spaced = |item: Text| [Text::derived(" ", &item.span_of(0..0)), item];
-            let items = self.value_of(array, written).into_iter().flat_map(spaced).skip(1);
-            return vec![Text::concat(items, &self.hole(written).span())];
+            let items = self.value_of(array, written);
+            return vec![Text::spaced(items, &self.hole(written).span())];
         }
         let name = name.map_or(&written[1..], |name| name.trim_end_matches("[@]"));
         self.value_of(name, written)

@@ -81,7 +81,8 @@ fn clause<'a>(text: &'a str, tag: Option<&Range<usize>>) -> Clause<'a> {
 }
 
 /// What is assigned again or changed in place, such as `$args` or `.Values.labels`.
-pub fn changed<'a>(actions: &[Action<'a>], found: &mut Vec<&'a str>) {
+pub fn changed<'a>(actions: &[Action<'a>]) -> Vec<&'a str> {
+    let mut found = Vec::new();
     for clause in actions.iter().flat_map(|it| &it.clauses) {
         let (names, code) = declaration(clause.code);
         if !clause.code[..clause.code.len() - code.len()].ends_with(":=") {
@@ -90,6 +91,7 @@ pub fn changed<'a>(actions: &[Action<'a>], found: &mut Vec<&'a str>) {
         let words = || code.split([' ', '\n', '(', ')', '|']).filter(|it| !it.is_empty());
         let calls = words().zip(words().skip(1)).filter(|(name, _)| MUTATORS.contains(name));
         found.extend(calls.map(|(_, first)| first));
-        changed(&clause.body, found);
+        found.extend(changed(&clause.body));
     }
+    found
 }

@@ -61,19 +61,11 @@ impl Operand {
     }
 
     pub fn is_true(&self) -> Option<bool> {
-        let Self::Data(value) = self else {
-            return Some(matches!(self, Self::Top(_)) || !self.string()?.is_empty());
-        };
-        Some(match &value.data {
-            Data::Null => false,
-            Data::Bool(it) => *it,
-            Data::Int(it) => *it != 0,
-            Data::Float(it) => *it != 0.0,
-            Data::String(it) => !it.is_empty(),
-            Data::List(it) => !it.is_empty(),
-            Data::Map(it) => !it.is_empty(),
-            Data::Unknown => return None,
-        })
+        match self {
+            Self::Top(_) => Some(true),
+            Self::Data(value) => value.is_truthy(),
+            Self::Dict(_) | Self::Written(_) => Some(!self.string()?.is_empty()),
+        }
     }
 
     /// An empty value, like a placeholder, is there to be replaced.

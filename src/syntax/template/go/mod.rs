@@ -43,8 +43,8 @@ impl<'a> Chart<'a> {
     ) -> Self {
         let mut definitions: HashMap<String, Option<Text>> = HashMap::default();
         for text in templates {
-            let (actions, mut changed) = (actions::parse(text).unwrap_or_default(), Vec::new());
-            actions::changed(&actions, &mut changed);
+            let actions = actions::parse(text).unwrap_or_default();
+            let changed = actions::changed(&actions);
             for (_, path) in changed.iter().filter_map(|it| it.split_once(".Values")) {
                 values.data = without_value(&values, path.split('.').nth(1));
             }
@@ -94,8 +94,8 @@ impl Renderer<'_> {
         if self.is_exhausted() {
             return None;
         }
-        let (actions, mut changed) = (actions::parse(text)?, Vec::new());
-        actions::changed(&actions, &mut changed);
+        let actions = actions::parse(text)?;
+        let changed = actions::changed(&actions);
         let bindings = vec![("$", dot.clone()), (".", dot)];
         let mut frame = Frame { text, changed, bindings, parts: Vec::new() };
         self.run(&mut frame, &actions, 0..text.len())?;

@@ -7,6 +7,8 @@ use rayon::prelude::*;
 /// Below this many inputs, starting threads costs more than it saves.
 const WORTH_THREADS: usize = 16;
 
+const MAX_BATCHES: usize = 256;
+
 pub fn map<'a, I: Sync, T: Send>(
     inputs: &'a [I],
     work: impl Fn(&'a I) -> T + Sync + Send,
@@ -18,6 +20,34 @@ pub fn map<'a, I: Sync, T: Send>(
     });
     let result = |slot: Mutex<Option<T>>| slot.into_inner().ok().flatten();
     slots.into_iter().map(|slot| result(slot).expect("every slot is filled")).collect()
+}
+
+/// As [`map`], for runs of at least `least` inputs. It suits work that is too little to hand out singly.
+pub fn map_batches<'a, I: Sync, T: Send>(
+    inputs: &'a [I],
+    least: usize,
+    work: impl Fn(&'a [I]) -> T + Sync + Send,
+) -> Vec<T> {
+    let batches = Vec::from_iter(inputs.chunks(inputs.len().div_ceil(MAX_BATCHES).max(least)));
+    map(&batches, |batch| work(batch))
+}
+
+/// For work of a few microseconds an input.
+pub fn filter_map<'a, I: Sync, T: Send>(
+    inputs: &'a [I],
+    work: impl Fn(&'a I) -> Option<T> + Sync + Send,
+) -> Vec<T> {
+    let batches = map_batches(inputs, 8, |batch| Vec::from_iter(batch.iter().filter_map(&work)));
+    let mut results = Vec::with_capacity(batches.iter().map(Vec::len).sum());
+    batches.into_iter().for_each(|mut batch| results.append(&mut batch));
+    results
+}
+
+/// Frees a long list on another core, so that nothing waits for it.
+pub fn discard<T: Send + 'static>(list: Vec<T>) {
+    if list.len() >= MAX_BATCHES {
+        rayon::spawn(move || drop(list));
+    }
 }
 
 /// Not generic: a copy of rayon for each caller is slow to compile.

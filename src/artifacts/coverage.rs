@@ -22,6 +22,12 @@ struct Covered {
     is_claimed: bool,
 }
 
+impl Covered {
+    fn has_any(&self, from: Point, to: Point) -> bool {
+        self.points.range(from..=to.max(from)).next().is_some()
+    }
+}
+
 impl Coverage {
     pub fn add(&self, spans: impl IntoIterator<Item = Span>) {
         let spans: Vec<_> = spans.into_iter().filter(Span::is_users).collect();
@@ -43,15 +49,20 @@ impl Coverage {
         self.read().get(&id(file)).is_some_and(|file| file.is_claimed)
     }
 
+    pub fn unclaimed<'a>(&self, files: impl Iterator<Item = &'a Artifact>) -> Vec<&'a Artifact> {
+        let covered = self.read();
+        files.filter(|it| !covered.get(&id(it.file())).is_some_and(|it| it.is_claimed)).collect()
+    }
+
     /// Whether any of the text has been read, by itself or as a part of what it holds.
     pub fn touches(&self, text: &Text) -> bool {
         let (file, from, to) = extent(text);
-        self.is_claimed(&file) || !self.between(&file, from, to).is_empty()
+        self.read().get(&id(&file)).is_some_and(|it| it.is_claimed || it.has_any(from, to))
     }
 
     pub fn touches_value(&self, value: &Value) -> bool {
         let (from, to) = extent_of_value(value);
-        !self.between(&value.span.file, from, to).is_empty()
+        self.read().get(&id(&value.span.file)).is_some_and(|it| it.has_any(from, to))
     }
 
     /// Whether the artifact's own text has been read at or around a span: in the same document or
@@ -108,9 +119,10 @@ fn end(span: &Span) -> Point {
 }
 
 fn extent(text: &Text) -> (Arc<SourceFile>, Point, Point) {
-    let (first, last) =
-        (text.span_of(0..0), text.span_of(text.trim_end().len()..text.trim_end().len()));
-    (first.file.clone(), start(&first), end(&last).max(end(&text.span())))
+    let length = text.trim_end().len();
+    let (first, last) = (text.span_of(0..0), text.span_of(length..length));
+    let from = start(&first);
+    (first.file, from, end(&last).max(end(&text.span())))
 }
 
 fn extent_of_value(value: &Value) -> (Point, Point) {

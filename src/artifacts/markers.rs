@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind, packed};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, Match, MatchKind, packed};
 use memchr::memmem;
 
 use super::decode::{BLOB_STARTS, is_base64};
@@ -29,8 +29,19 @@ pub struct Markers {
 
 struct Table {
     all: AhoCorasick,
-    /// Several times faster at finding that a text has no word. Not every processor has it.
+    /// Several times faster at skipping text with no word. It has only the words that hold no other,
+    /// and not every processor has it.
     any: Option<packed::Searcher>,
+}
+
+impl Table {
+    fn find(&self, text: &[u8], mut at: usize) -> Option<Match> {
+        if let Some(any) = &self.any {
+            let inner = any.find_in(text, (at..text.len()).into())?;
+            at = at.max(inner.start().saturating_sub(self.all.max_pattern_len()));
+        }
+        self.all.find(Input::new(text).range(at..))
+    }
 }
 
 impl Markers {
@@ -58,13 +69,10 @@ impl Markers {
             self.lists[word].unwrap_or_else(|| if starts_blob() { u64::MAX } else { 0 })
         };
         let mut bits = 0;
-        if let Some(Table { all: table, any }) = self.table(text.len()) {
-            if any.as_ref().is_some_and(|any| any.find(text).is_none()) {
-                return 0;
-            }
+        if let Some(table) = self.table(text.len()) {
             let mut at = 0;
             while bits != u64::MAX
-                && let Some(found) = table.find(Input::new(text).range(at..))
+                && let Some(found) = table.find(text, at)
             {
                 bits |= bits_at(found.pattern().as_usize(), found.start());
                 at = found.start() + 1;

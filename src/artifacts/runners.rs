@@ -27,7 +27,7 @@ const REMOTE: [&str; 11] = [
 
 /// The commands, with those that one hands a script replaced by that script's.
 pub(super) fn unwrapped(commands: &[Command]) -> Vec<Cow<'_, Command>> {
-    let mut all = Vec::new();
+    let mut all = Vec::with_capacity(commands.len());
     commands.iter().for_each(|command| unwrap(Cow::Borrowed(command), MAX_DEPTH, &mut all));
     all
 }

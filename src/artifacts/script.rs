@@ -103,9 +103,9 @@ fn redirected(mut commands: Vec<Cow<Command>>) -> Vec<Cow<Command>> {
 /// Adds the documents in variables and arguments that no file was seen to take.
 fn add_documents(commands: &[Cow<Command>], found: &mut Vec<Inner>) {
     let is_document = |text: &Text| {
-        let is_json = text.starts_with("{\"") || text.starts_with("[{\"");
+        let is_json = || text.starts_with("{\"") || text.starts_with("[{\"");
         let is_yaml = || text.trim().contains('\n') && key_lines(text).next().is_some();
-        text.contains("ubelet") && (is_json || is_yaml())
+        text.contains("ubelet") && (is_json() || is_yaml())
     };
     for command in commands {
         let values = command.assignments.iter().filter_map(|it| Some(it.cut('=')?.1));

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::artifact::Artifact;
-use crate::files::path::{ancestors, base_name, ending, resolved};
+use crate::files::path::{ancestors, base_name, ending, parent, resolved};
 use crate::files::{Files, normalize};
 use crate::parallel;
 use crate::syntax::{HOLE, SourceFile, Text, Value, hcl, template};
@@ -20,9 +20,10 @@ pub fn artifacts(marked: &[Arc<SourceFile>], files: &Files) -> Vec<Artifact> {
     let is_template =
         |file: &&Arc<SourceFile>| ending(&file.place) != "tf" && file.text.contains("${");
     let templates: Vec<_> = marked.iter().filter(is_template).collect();
+    let by_folder = templates.chunk_by(|one, next| parent(&one.place) == parent(&next.place));
     let folders: BTreeSet<_> =
-        templates.iter().flat_map(|it| ancestors(&it.place).take(MAX_DEPTH)).collect();
-    let names: BTreeSet<_> = templates.iter().map(|it| base_name(&it.place)).collect();
+        by_folder.flat_map(|it| ancestors(&it[0].place).take(MAX_DEPTH)).collect();
+    let names: HashSet<_> = templates.iter().map(|it| base_name(&it.place)).collect();
     let beside =
         folders.iter().flat_map(|it| files.beside(Path::new(if it.is_empty() { "." } else { it })));
     let modules: Vec<_> =
@@ -43,7 +44,7 @@ pub fn artifacts(marked: &[Arc<SourceFile>], files: &Files) -> Vec<Artifact> {
 }
 
 /// The place and the variables of each template that a file renders, if it names any of `names`.
-fn calls_in(place: &Path, names: &BTreeSet<&str>, files: &Files) -> Option<Vec<(PathBuf, Value)>> {
+fn calls_in(place: &Path, names: &HashSet<&str>, files: &Files) -> Option<Vec<(PathBuf, Value)>> {
     let text = Text::of_file(&files.try_load(place).ok()?);
     if !text.contains("templatefile(") || !text.split(['/', '"']).any(|word| names.contains(word)) {
         return None;

@@ -88,6 +88,8 @@ impl ReportArgs {
     pub fn finish(&self, mut report: Report, input: &InputArgs) -> Result<Status, Error> {
         let status = self.conclude(&mut report, input);
         self.write(&report)?;
+        // The process ends next, which frees it at no cost.
+        std::mem::forget(report);
         Ok(status)
     }
 

@@ -11,6 +11,5 @@ mod versions;
 pub use neighbours::{Neighbours, Statements, Topic};
 pub use os::{is_windows_path, os_of};
 pub use statement::canonical;
-pub use text::may_state_version;
 pub use version::{version, version_of_image};
 pub use versions::Versions;

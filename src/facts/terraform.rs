@@ -32,12 +32,13 @@ pub(super) fn statements(files: &[Text]) -> Vec<Statement> {
     found
 }
 
-/// Only a block with a number or a reference can lead to a version, and parsing is slow.
+/// Parsing is slow, and only a block that gives a name a number or a reference can lead to a version.
 fn relevant_blocks(text: &Text) -> Vec<Value> {
     let is_relevant = |block: &&str| {
-        block.contains("var.")
-            || block.contains("local.")
-            || numbers(block.as_bytes()).next().is_some()
+        let has_value = numbers(block.as_bytes()).next().is_some()
+            || block.contains("var.")
+            || block.contains("local.");
+        has_value && (block.contains("variable") || block.contains("locals") || sets_version(block))
     };
     let whole = || hcl::parse(text).into_iter().collect();
     if is_values(&text.span()) {
@@ -47,6 +48,14 @@ fn relevant_blocks(text: &Text) -> Vec<Value> {
     // Such a brace may also stand in a here-document.
     let parsed: Result<_, _> = blocks.map(|block| hcl::parse(&text.part(block))).collect();
     parsed.unwrap_or_else(|_| whole())
+}
+
+fn sets_version(block: &str) -> bool {
+    let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "_-./".contains(letter);
+    let mut keys = block.split(['=', ':']).filter_map(|before| {
+        before.trim_end().trim_end_matches('"').rsplit(|letter| !is_in_name(letter)).next()
+    });
+    keys.any(|key| names_version(&canonical(key))) || CLUSTERS.iter().any(|it| block.contains(it))
 }
 
 fn is_values(place: &Span) -> bool {

@@ -52,7 +52,7 @@ struct Mention {
 }
 
 /// The cheap test, for every file of the walk.
-pub fn may_state_version(text: &[u8], is_hcl: bool) -> bool {
+pub(super) fn may_state_version(text: &[u8], is_hcl: bool) -> bool {
     let mut numbers = numbers(text);
     match is_hcl {
         true => numbers.next().is_some(),
@@ -104,8 +104,8 @@ fn mention(text: &[u8], range: Range<usize>) -> Option<Mention> {
     let found = |name: &str, is_default, family| {
         Some(Mention { range: range.clone(), name: canonical(name), is_default, family })
     };
-    let suffix = after.replacen("%2B", "+", 1);
-    let suffix = suffix.strip_prefix(['+', '-']).unwrap_or_default();
+    let suffix = ["+", "-", "%2B"].iter().find_map(|sign| after.strip_prefix(sign));
+    let suffix = suffix.unwrap_or_default();
     let distribution = SUFFIXES.iter().find(|(name, _)| suffix.starts_with(name)).map(|it| it.1);
     let assigned = assigned_name(before);
     if let Some(family) = distribution {
@@ -114,26 +114,31 @@ fn mention(text: &[u8], range: Range<usize>) -> Option<Mention> {
         return found(name, is_default, Some(family)).filter(|_| !is_component);
     }
     let unquoted = before.trim_end_matches(['"', '\'']);
-    if let Some((_, family)) = PREFIXES.iter().find(|(prefix, _)| unquoted.ends_with(prefix)) {
+    let is_before =
+        |prefix: &str| prefix.bytes().rev().eq(unquoted.bytes().rev().take(prefix.len()));
+    if let Some((_, family)) = PREFIXES.iter().find(|(prefix, _)| is_before(prefix)) {
         return found("", false, *family).filter(|_| !after.contains("/kubectl"));
     }
     let (name, is_default) = assigned?;
     let is_bound =
         after.trim_start_matches(['"', '\'']).starts_with(['+', ',']) && after.contains("1.");
     // As in an image or a plugin, `kubernetes:1.13.5`.
-    let is_tag = before.strip_suffix(':').is_some_and(|it| it.ends_with(name))
-        && !canonical(name).contains("ver");
-    let name = match canonical(name).as_str() {
+    let mut letters = canonical(name);
+    let is_tag =
+        before.strip_suffix(':').is_some_and(|it| it.ends_with(name)) && !letters.contains("ver");
+    let owner = match letters.as_str() {
         _ if is_bound || is_tag => return None,
         "version" | "tag" => match parent_key(text, start, before)? {
-            "metadata" if memchr::memmem::find(text, b"eksctl.io/").is_some() => {
-                "eks_version".into()
-            }
-            parent => format!("{parent}_{name}"),
+            "metadata" if memchr::memmem::find(text, b"eksctl.io/").is_some() => "eks",
+            parent => parent,
         },
-        _ => name.to_owned(),
+        _ => "",
     };
-    names_version(&canonical(&name)).then(|| found(&name, is_default, Family::named_in(&name)))?
+    letters.insert_str(0, &canonical(owner));
+    names_version(&letters).then(|| {
+        let family = Family::named_in(name).or_else(|| Family::named_in(owner));
+        Mention { range, name: letters, is_default, family }
+    })
 }
 
 /// A comment, a message or a condition speaks of a version without choosing it.

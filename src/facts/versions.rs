@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 
@@ -13,10 +13,10 @@ use super::version::agreed_version;
 use super::{terraform, text};
 use crate::artifacts::{is_prose, is_vendored};
 use crate::files::path::{ancestors, base_name, below, ending, parent};
-use crate::files::{Files, SETTINGS_FILE, display_name, lock};
+use crate::files::{Files, SETTINGS_FILE, lock};
 use crate::kubelet::Stated;
 use crate::parallel;
-use crate::syntax::{Span, Text};
+use crate::syntax::{SourceFile, Span, Text};
 use crate::values::Version;
 
 /// Each folder in one of these is a cluster of its own.
@@ -77,7 +77,10 @@ type Choice = Option<Stated<Version>>;
 
 #[derive(Default)]
 struct Folder {
-    places: Vec<PathBuf>,
+    /// The length of the place of the innermost project around it.
+    top_length: usize,
+    is_retired: bool,
+    stating: Vec<Arc<SourceFile>>,
     is_started: AtomicBool,
     statements: OnceLock<Vec<Statement>>,
 }
@@ -93,22 +96,27 @@ impl<'a> Versions<'a> {
     /// Stands for the installer of a kubelet that a unit or a script starts.
     pub const BY_HAND: &'static str = "systemd";
 
-    /// `places` are the files for which [`text::may_state_version`] holds.
-    pub fn new(files: &'a Files<'a>, places: Vec<PathBuf>) -> Self {
-        let mut folders: BTreeMap<_, Folder> = BTreeMap::new();
-        for place in places {
-            let name = display_name(&place);
-            if !is_prose(&name) && !is_vendored(&name) && !is_tooling(&name) {
-                folders.entry(parent(&name).to_owned()).or_default().places.push(place);
-            }
-        }
-        Self { files, folders, chosen: Mutex::default() }
+    /// The cheap test, for every file of the walk.
+    pub fn may_be_in(place: &str, text: &[u8]) -> bool {
+        text::may_state_version(text, is_hcl(place))
+            && !is_prose(place)
+            && !is_vendored(place)
+            && !is_tooling(place)
     }
 
-    pub fn is_hcl(place: &Path) -> bool {
-        place
-            .extension()
-            .is_some_and(|it| ["tf", "tfvars", "tofu", "hcl"].iter().any(|hcl| it == *hcl))
+    /// `stating` are the files for which [`Self::may_be_in`] holds.
+    pub fn new(files: &'a Files<'a>, stating: Vec<Arc<SourceFile>>) -> Self {
+        let mut folders = BTreeMap::new();
+        for run in stating.chunk_by(|one, next| parent(&one.place) == parent(&next.place)) {
+            let place = &run[0].place;
+            let folder = folders.entry(parent(place).to_owned()).or_insert_with(|| Folder {
+                top_length: files.top_of(place).len(),
+                is_retired: parent(place).split('/').any(|name| RETIRED.contains(&name)),
+                ..Folder::default()
+            });
+            folder.stating.extend_from_slice(run);
+        }
+        Self { files, folders, chosen: Mutex::default() }
     }
 
     /// The version of a node of this installer whose settings are written at a place: that of the
@@ -198,44 +206,46 @@ impl<'a> Versions<'a> {
         let start = if top.is_empty() { String::new() } else { format!("{top}/") };
         let after =
             self.folders.range::<str, _>((Bound::Excluded(start.as_str()), Bound::Unbounded));
-        let inside = after.map(|(folder, _)| folder).take_while(move |it| below(top, it).is_some());
-        let own = self.files.top_of(from);
-        let inside = inside.filter(move |it| {
-            let is_retired =
-                |name| RETIRED.contains(&name) && !from.split('/').any(|it| it == name);
-            self.files.top_of(&format!("{it}/")) == own
-                && !are_siblings(it, parent(from))
-                && !it.split('/').any(is_retired)
-        });
-        let inside: Vec<_> = inside.collect();
+        let (own, home) = (self.files.top_of(from), parent(from));
+        let is_retired = |name| RETIRED.contains(&name) && !from.split('/').any(|it| it == name);
+        let bears = |(name, folder): &(&'s String, &Folder)| {
+            folder.top_length == own.len()
+                && !are_siblings(name, home)
+                && !(folder.is_retired && name.split('/').any(is_retired))
+        };
+        let inside = after.take_while(|(name, _)| below(top, name).is_some());
+        let inside: Vec<_> = inside.filter(bears).collect();
         // Every other node would wait for these, so they are read on all cores. A core passes over
         // a folder that another has started, or the two would wait for each other at every one.
-        let unread = inside.iter().filter(|it| self.folders[**it].statements.get().is_none());
-        parallel::map(&Vec::from_iter(unread), |name| {
-            if !self.folders[**name].is_started.swap(true, Ordering::Relaxed) {
-                self.in_folder(name);
+        let unread = inside.iter().filter(|(_, folder)| folder.statements.get().is_none());
+        parallel::map(&Vec::from_iter(unread), |(name, folder)| {
+            if !folder.is_started.swap(true, Ordering::Relaxed) {
+                self.read(name, folder);
             }
         });
-        inside.into_iter().flat_map(|folder| self.in_folder(folder))
+        inside.into_iter().flat_map(|(name, folder)| self.read(name, folder))
     }
 
     fn in_folder(&self, name: &str) -> &[Statement] {
-        let Some(folder) = self.folders.get(name) else { return &[] };
+        self.folders.get(name).map_or(&[], |folder| self.read(name, folder))
+    }
+
+    fn read<'s>(&self, name: &str, folder: &'s Folder) -> &'s [Statement] {
         folder.statements.get_or_init(|| {
             let load = |place: &PathBuf| Some(Text::of_file(&self.files.try_load(place).ok()?));
             let mut found = Vec::new();
-            if folder.places.iter().any(|place| Self::is_hcl(place)) {
+            if folder.stating.iter().any(|file| is_hcl(&file.place)) {
                 let module = self.files.beside(Path::new(if name.is_empty() { "." } else { name }));
-                let module = module.filter(|place| Self::is_hcl(place)).filter_map(load);
+                let module = module.filter(|it| is_hcl(&it.to_string_lossy())).filter_map(load);
                 let has_version = |it: &Text| {
                     it.contains("ersion") || text::numbers(it.as_bytes()).next().is_some()
                 };
                 found = terraform::statements(&module.filter(has_version).collect::<Vec<_>>());
             }
-            for place in &folder.places {
+            for file in &folder.stating {
                 // In Terraform, only what no variable holds: URLs, images, and scripts in strings.
-                let is_new = |it: &Statement| !Self::is_hcl(place) || it.name.is_empty();
-                found.extend(load(place).iter().flat_map(text::statements).filter(is_new));
+                let is_new = |it: &Statement| !is_hcl(&file.place) || it.name.is_empty();
+                found.extend(text::statements(&Text::of_file(file)).filter(is_new));
             }
             for statement in &mut found {
                 let place = &statement.used_at.file.place;
@@ -268,7 +278,11 @@ fn weigh<'s>(statements: impl Iterator<Item = &'s Statement>, family: Option<Fam
             _ => best = Some((rank, vec![statement])),
         }
     }
-    let Some((_, all)) = best else { return Verdict::Silent };
+    let Some((_, mut all)) = best else { return Verdict::Silent };
+    all.dedup_by(|one, other| {
+        one.version.span.source() == other.version.span.source()
+            && one.version.value == other.version.value
+    });
     match agreed_version(all.iter().map(|it| it.version.clone())) {
         Some(version) => Verdict::Agreed(Statement { version, ..all[0].clone() }),
         None => Verdict::Disputed,
@@ -285,10 +299,14 @@ fn in_name(place: &Span) -> Choice {
     stated.filter(|_| is_ours)
 }
 
+fn is_hcl(place: &str) -> bool {
+    matches!(ending(place), "tf" | "tfvars" | "tofu" | "hcl")
+}
+
 /// Where the YAML document or the Terraform block around a span starts.
 fn section(span: &Span) -> Option<usize> {
     let before = span.file.text.get(..span.range().start)?;
-    before.rfind(if Versions::is_hcl(Path::new(&span.file.place)) { "\n}" } else { "\n---" })
+    before.rfind(if is_hcl(&span.file.place) { "\n}" } else { "\n---" })
 }
 
 /// Whether two folders lie in different clusters of one repository.

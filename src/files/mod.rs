@@ -259,12 +259,11 @@ impl<'a> Files<'a> {
             }
             None
         };
-        let batches = Vec::from_iter(places.chunks(places.len().div_ceil(256).max(8)));
-        let look_at_batch = |batch: &&[&Path]| {
+        let look_at_batch = |batch: &[&Path]| {
             let mut bytes = Vec::new();
             batch.iter().filter_map(|place| look_at(place, &mut bytes)).collect::<Vec<_>>()
         };
-        parallel::map(&batches, look_at_batch).into_iter().flatten().collect()
+        parallel::map_batches(places, 8, look_at_batch).into_iter().flatten().collect()
     }
 
     /// Reads a file. If it is there but cannot be read, the run reports that as a failure.
@@ -354,6 +353,8 @@ impl<'a> Files<'a> {
     }
 
     pub fn into_failures(self) -> Vec<Failure> {
+        parallel::discard(Vec::from_iter(lock(&self.loaded).drain()));
+        parallel::discard(self.listing.files);
         let failures = self.failures.into_inner().unwrap_or_else(PoisonError::into_inner);
         [self.listing.failures, failures].concat()
     }

@@ -72,6 +72,8 @@ pub(super) struct Project {
     pub reach: Reach,
     /// The places that were asked for.
     pub named: HashSet<PathBuf>,
+    /// Whether the root is among them.
+    is_all_named: bool,
     /// How the user spelt those, and others that options name.
     spellings: HashMap<PathBuf, PathBuf>,
     /// Other files are shown as seen from here, if the named paths are relative.
@@ -114,6 +116,7 @@ impl Project {
                 let place = project.place_of_real(&real);
                 project.current = spelt.is_relative().then(|| current.clone());
                 project.spellings.insert(place.clone(), spelt.clone());
+                project.is_all_named |= place == Path::new(".");
                 project.named.insert(place);
             }
         }
@@ -133,7 +136,7 @@ impl Project {
 
     pub fn covers(&self, place: &Path) -> bool {
         self.root.as_os_str().is_empty()
-            || place.is_relative() && self.named.contains(Path::new("."))
+            || place.is_relative() && self.is_all_named
             || place.ancestors().any(|it| self.named.contains(it))
     }
 

@@ -1,5 +1,7 @@
 //! Takes back the fixes that a report must not offer, or not as safe.
 
+use std::cell::LazyCell;
+
 use foldhash::{HashMap, HashSet};
 
 use super::batch::{Identity, edits, identity, is_safe};
@@ -36,7 +38,7 @@ pub(super) fn grade(report: &mut Report) {
         return;
     }
     let assumed = report.nodes.iter().filter(|node| node.is_version_assumed());
-    let assumed: HashSet<_> = assumed.flat_map(|node| &node.names).collect();
+    let assumed = LazyCell::new(|| HashSet::from_iter(assumed.flat_map(|node| &node.names)));
     let mut aliased = HashMap::default();
     for finding in &mut report.findings {
         let is_aliased =

@@ -31,10 +31,10 @@ impl Defaults {
     }
 
     pub fn get(&self, field: Field) -> Option<&Setting> {
-        self.settings[field as usize].get_or_init(|| self.work_out(field).map(Box::new)).as_deref()
+        self.settings[field as usize].get_or_init(|| self.work_out(field)).as_deref()
     }
 
-    fn work_out(&self, field: Field) -> Option<Setting> {
+    fn work_out(&self, field: Field) -> Option<Box<Setting>> {
         let (spec, version) = (field.spec(), self.target.version);
         let literal = if field.exists(version) {
             let legacy = spec.legacy_default(version).filter(|_| !self.has_config_file);
@@ -69,17 +69,15 @@ fn is_collection(kind: Type) -> bool {
 }
 
 /// A default, from text as the catalog writes it.
-pub(super) fn literal(field: Field, version: Version, literal: &str) -> Option<Setting> {
+pub(super) fn literal(field: Field, version: Version, literal: &str) -> Option<Box<Setting>> {
     let text = Text::supplied(SUPPLIER, literal);
-    Some(Setting {
-        value: parse(field, field.spec().type_in(version), &text)?,
-        origin: origin(field, &text),
-    })
+    let value = parse(field, field.spec().type_in(version), &text)?;
+    Some(Box::new(Setting { value, origin: origin(field, &text) }))
 }
 
 /// A default that follows from other settings.
-pub(super) fn computed(field: Field, value: Typed) -> Setting {
-    Setting { value, origin: origin(field, &Text::supplied(SUPPLIER, "")) }
+pub(super) fn computed(field: Field, value: Typed) -> Box<Setting> {
+    Box::new(Setting { value, origin: origin(field, &Text::supplied(SUPPLIER, "")) })
 }
 
 fn origin(field: Field, text: &Text) -> Origin {

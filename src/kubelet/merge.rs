@@ -104,10 +104,8 @@ impl Config<'_> {
             let decoded = decode::document(document, Place::DropIn, self, findings);
             for (field, change) in decoded.changes {
                 // Types are checked only after the merge, so a later value cures an earlier one.
-                if !matches!(
-                    change,
-                    Change::Set(Setting { value: Typed::Map(_) | Typed::Section, .. }, _)
-                ) {
+                let is_merged = |it: &Setting| matches!(it.value, Typed::Map(_) | Typed::Section);
+                if !matches!(&change, Change::Set(setting, _) if is_merged(setting)) {
                     misfits.retain(|fault| fault.field.as_deref() != Some(field.path()));
                 }
                 match change {
@@ -234,17 +232,17 @@ impl Config<'_> {
         }
     }
 
-    pub(super) fn replace(&mut self, later: Setting) {
+    pub(super) fn replace(&mut self, later: Box<Setting>) {
         let earlier = later.origin.field.and_then(|field| self.settings[field as usize].take());
         if let Some(earlier) = earlier.filter(|earlier| !matches!(earlier.value, Typed::Section)) {
-            self.replaced.push(Replaced { earlier: *earlier, later: later.clone() });
+            self.replaced.push(Replaced { earlier: *earlier, later: (*later).clone() });
         }
         self.store(later);
     }
 
-    pub(super) fn store(&mut self, setting: Setting) {
+    pub(super) fn store(&mut self, setting: Box<Setting>) {
         if let Some(field) = setting.origin.field {
-            self.settings[field as usize] = Some(Box::new(setting));
+            self.settings[field as usize] = Some(setting);
         }
     }
 
@@ -302,8 +300,7 @@ impl Config<'_> {
                 && !self.is_partial()
                 && self.is_on_while_defaulting(gate, after_flags)
             {
-                self.settings[field as usize] =
-                    defaults::literal(field, version, literal).map(Box::new);
+                self.settings[field as usize] = defaults::literal(field, version, literal);
             }
         }
     }

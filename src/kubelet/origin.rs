@@ -56,7 +56,12 @@ impl Origin {
     /// The origin of a part of this setting, such as an item or a key, so that findings point there.
     pub fn part(&self, part: &Span) -> Self {
         let value = if part.is_users() { part } else { &self.value };
-        Self { value: value.clone(), ..self.clone() }
+        self.at(self.key.clone(), value.clone())
+    }
+
+    /// The same setting, written at another place.
+    pub fn at(&self, key: Span, value: Span) -> Self {
+        Self { key, value, alias: self.alias.clone(), ..*self }
     }
 
     /// For a finding's `field`.

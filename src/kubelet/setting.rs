@@ -131,7 +131,7 @@ impl Map {
 
     /// Keeps the last pair of each key, and returns the others, each with the one that followed it.
     pub(super) fn drop_repeats(&mut self) -> Vec<(Pair, Pair)> {
-        let repeats = repeats(self.pairs.iter().map(|pair| pair.key.as_str()));
+        let repeats = repeats(&self.pairs, |pair| &pair.key);
         if repeats.is_empty() {
             return Vec::new();
         }
@@ -151,9 +151,15 @@ impl Map {
 }
 
 /// The index of each key that comes again, with the index of that next one.
-pub(super) fn repeats<'a>(keys: impl ExactSizeIterator<Item = &'a str>) -> Vec<(usize, usize)> {
-    let mut last = HashMap::with_capacity(keys.len());
-    keys.enumerate().filter_map(|(at, key)| Some((last.insert(key, at)?, at))).collect()
+pub(super) fn repeats<T>(items: &[T], key: fn(&T) -> &Text) -> Vec<(usize, usize)> {
+    const WORTH_A_TABLE: usize = 8;
+    let keys = items.iter().map(key).enumerate();
+    if items.len() < WORTH_A_TABLE {
+        let earlier = |at: usize, wanted| items[..at].iter().rposition(|it| key(it) == wanted);
+        return keys.filter_map(|(at, key)| Some((earlier(at, key)?, at))).collect();
+    }
+    let mut last = HashMap::with_capacity(items.len());
+    keys.filter_map(|(at, key)| Some((last.insert(key.as_str(), at)?, at))).collect()
 }
 
 impl Typed {

@@ -50,13 +50,19 @@ impl<T> Scan<T> {
         Self { results, findings, failures, files, context }
     }
 
-    fn join(mut self, other: Self) -> Self {
-        self.results.extend(other.results);
-        self.findings.extend(other.findings);
-        self.failures.extend(other.failures);
-        self.files.extend(other.files);
+    fn join(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut parts = parts.into_iter();
+        let mut joined = parts.next().unwrap_or_else(Self::new);
+        parts.for_each(|part| joined.add(part));
+        joined
+    }
+
+    fn add(&mut self, mut other: Self) {
+        self.results.append(&mut other.results);
+        self.findings.append(&mut other.findings);
+        self.failures.append(&mut other.failures);
+        self.files.append(&mut other.files);
         self.context.extend(other.context);
-        self
     }
 }
 
@@ -110,7 +116,7 @@ fn scan(request: &Request, visit: Visit) -> Scan<Outcome> {
     for files in
         is_walked.then(|| Files::around(&named, &unsaved, request.excludes)).into_iter().flatten()
     {
-        scan = scan.join(in_project(files, request, None, visit, |scanner| scanner.offer()));
+        scan.add(in_project(files, request, None, visit, |scanner| scanner.offer()));
     }
     let mut findings = std::mem::take(&mut scan.findings);
     findings.retain(|finding| scan.concerns(finding));
@@ -153,11 +159,15 @@ fn in_project(
     let neighbours = Neighbours::new(&files, &artifacts);
     let scan = run(&Scanner { context: &context, marks: &marks, fragments, neighbours, visit });
     drop(context);
+    parallel::discard(artifacts);
     Scan { context: files.read_as_context(), failures: files.into_failures(), ..scan }
 }
 
-/// The files that have a marker, each with its bits of [`MARKERS`]; and those that may state a version.
-fn survey(files: &Files) -> (Vec<(Arc<SourceFile>, u64)>, Vec<PathBuf>) {
+/// A file with its bits of [`MARKERS`].
+type Marked = (Arc<SourceFile>, u64);
+
+/// The files that have a marker, and those that may state a version.
+fn survey(files: &Files) -> (Vec<Marked>, Vec<Arc<SourceFile>>) {
     let starts_as_config = |text: &[u8]| {
         memchr::memmem::find(&text[..text.len().min(1024)], KIND.as_bytes()).is_some()
     };
@@ -170,10 +180,9 @@ fn survey(files: &Files) -> (Vec<(Arc<SourceFile>, u64)>, Vec<PathBuf>) {
     };
     let look = |file: &Glance| {
         let marks = marks(file);
-        let states = facts::may_state_version(file.text, Versions::is_hcl(file.place));
-        (marks != 0 || states).then(|| {
-            ((marks != 0).then(|| (file.keep(), marks)), states.then(|| file.place.to_owned()))
-        })
+        let states = Versions::may_be_in(&display_name(file.place), file.text);
+        let kept = (marks != 0 || states).then(|| file.keep())?;
+        Some(((marks != 0).then(|| (kept.clone(), marks)), states.then_some(kept)))
     };
     let (asked, around): (Vec<&Path>, Vec<_>) =
         files.all().iter().map(PathBuf::as_path).partition(|place| files.covers(place));
@@ -216,28 +225,27 @@ impl Scanner<'_> {
                     self.read(&first.file().name, |found| read(&selected, self.context, found))
                 }
             };
-            scan = scan.join(found);
+            scan.add(found);
         }
         let is_owned = |text: &str| sources::ALL.iter().any(|source| (source.owns)(text));
-        let mut files = self.unclaimed(u64::MAX >> (63 - sources::ALL.len()));
-        files.retain(|file| self.context.files.is_asked_for(file.file()));
+        let files = self.unclaimed(u64::MAX >> (63 - sources::ALL.len()));
         let left = in_parallel(&files, |file| {
             self.read(&file.file().name, |found| {
-                found.findings = unchecked::leftovers(file, self.context, &is_owned)
+                if self.context.files.is_asked_for(file.file()) {
+                    found.findings = unchecked::leftovers(file, self.context, &is_owned)
+                }
             })
         });
         scan.findings.extend(unchecked::ignored_inventories(self.context));
-        scan.join(left)
+        scan.add(left);
+        scan
     }
 
     /// The files that have any of some bits.
     fn unclaimed(&self, bits: u64) -> Vec<&Artifact> {
         let marked =
             self.context.artifacts.iter().zip(self.marks).filter(|(_, it)| *it & bits != 0);
-        marked
-            .map(|(file, _)| file)
-            .filter(|it| !self.context.coverage.is_claimed(it.file()))
-            .collect()
+        self.context.coverage.unclaimed(marked.map(|(file, _)| file))
     }
 
     fn select<'a>(&self, source: &Source, bit: u64, file: &'a Artifact) -> Vec<Selected<'a>> {
@@ -338,5 +346,10 @@ fn in_parallel<'a, I: Sync>(
     inputs: &'a [I],
     work: impl Fn(&'a I) -> Scan<Outcome> + Sync + Send,
 ) -> Scan<Outcome> {
-    parallel::map(inputs, work).into_iter().reduce(Scan::join).unwrap_or_else(Scan::new)
+    let joined = |batch: &'a [I]| Scan::join(batch.iter().map(&work));
+    if inputs.len() < 2 {
+        joined(inputs)
+    } else {
+        Scan::join(parallel::map_batches(inputs, 1, joined))
+    }
 }

@@ -31,6 +31,7 @@ use crate::artifacts::{Artifact, Coverage, Format, Machine};
 use crate::files::Files;
 use crate::finding::Finding;
 use crate::kubelet::{Extent, Node};
+use crate::parallel;
 use disk::{Disk, Written};
 use repository::Repository;
 use root::Root;
@@ -60,8 +61,14 @@ pub fn of_repository<'a>(
     root: Option<&Path>,
     coverage: &Coverage,
 ) -> Vec<Node> {
-    let own = own.filter(|it| it.format() == Format::Unit || !coverage.touches(&it.text));
-    let (mut units, files): (Vec<_>, Vec<_>) = own.map(File::of).partition(unit::is_unit_file);
+    let open = |it: &&Artifact| {
+        let is_left = it.format() == Format::Unit || !coverage.touches(&it.text);
+        is_left.then(|| File::of(it)).map(|file| (unit::is_unit_file(&file), file))
+    };
+    let (mut units, mut files) = (Vec::new(), Vec::new());
+    for (is_unit, file) in parallel::filter_map(&Vec::from_iter(own), open) {
+        if is_unit { units.push(file) } else { files.push(file) }
+    }
     units.retain(|file| !unit::is_masked(file, project));
     let (root, taken) = (root.map(|root| Root::at(root, project)), Taken::default());
     let mut nodes = Vec::new();
@@ -129,6 +136,6 @@ fn of_loose_files(files: &[File], own: &dyn Disk, disk: &dyn Disk, taken: &Taken
     let left = || files.iter().filter(|file| !taken.has(file));
     let mut nodes = loose::env_files(left(), own, disk, taken);
     nodes.extend(loose::drop_in_folders(&left().collect::<Vec<_>>(), own, taken));
-    nodes.extend(left().filter_map(loose::provider_config));
+    nodes.extend(parallel::filter_map(&Vec::from_iter(left()), |it| loose::provider_config(it)));
     nodes
 }

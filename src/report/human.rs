@@ -18,6 +18,8 @@ const HEADLINE_INDENT: usize = 4;
 const NOTE_INDENT: usize = 8;
 /// How many findings are drawn, and held in memory, at a time.
 const BATCH: usize = 1024;
+/// Room for most findings, so that their text need not move as it grows.
+const USUAL_BYTES: usize = 1024;
 
 pub fn write(view: &View, style: Style, out: &mut dyn Write) -> io::Result<()> {
     let mut theme = GraphicalTheme::unicode_nocolor();
@@ -42,7 +44,8 @@ fn draw(
     handler: &GraphicalReportHandler,
 ) -> Result<String, fmt::Error> {
     let drawing = Drawing { finding, excerpt: Excerpt::of(finding, &view.secrets) };
-    let (mut drawn, mut text) = (String::new(), String::new());
+    let (mut drawn, mut text) =
+        (String::with_capacity(USUAL_BYTES), String::with_capacity(USUAL_BYTES));
     handler.render_report(&mut drawn, &drawing)?;
     text.extend(drawn.lines().flat_map(|line| [line.trim_end(), "\n"]));
     for (name, note) in notes(finding) {

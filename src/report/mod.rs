@@ -28,6 +28,7 @@ pub use view::some_of;
 
 use crate::finding::{Failure, Finding};
 use crate::lint::Report;
+use crate::parallel;
 use view::View;
 
 /// How many findings of one file are shown to a person, and to a program.
@@ -79,7 +80,9 @@ pub fn write(
     let has_summary = matches!(format, Format::Human | Format::Json);
     let is_read_live = matches!(format, Format::Short | Format::Github);
     let needs_summary = !has_summary && (is_read_live || view.omitted > 0);
-    Ok(if needs_summary { summary::lines(report, view.omission()) } else { Vec::new() })
+    let asides = if needs_summary { summary::lines(report, view.omission()) } else { Vec::new() };
+    parallel::discard(view.findings);
+    Ok(asides)
 }
 
 /// Findings with their secrets masked, for what prints them in a way of its own.

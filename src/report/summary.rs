@@ -1,5 +1,6 @@
 //! What a run came to, and what it took the nodes to be.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
@@ -85,7 +86,7 @@ fn assumptions(report: &Report) -> Option<String> {
         format!("Kubernetes {versions}"),
         count_nodes(report, NodeSummary::is_version_assumed),
     );
-    let reported: HashSet<_> = report.findings.iter().map(Fault::of).collect();
+    let reported = LazyCell::new(|| HashSet::from_iter(report.findings.iter().map(Fault::of)));
     let rests_on_linux =
         |node: &NodeSummary| node.linux_faults.iter().any(|fault| reported.contains(fault));
     let os = assumed("Linux".into(), count_nodes(report, rests_on_linux));

@@ -69,7 +69,7 @@ pub fn present(findings: &[&Finding]) -> (Vec<Finding>, Secrets) {
         finding.related.iter_mut().for_each(|one| place(&mut one.message, &one.span));
         finding
     };
-    (parallel::map(findings, present), secrets)
+    (parallel::filter_map(findings, |finding| Some(present(finding))), secrets)
 }
 
 /// A position can only point at a blob, so the message gives the line inside it.

@@ -29,7 +29,8 @@ pub fn check(config: &Config, profile: Option<Profile>, findings: &mut Vec<Findi
                 Needs::Upgrade => false,
             }
     };
-    for entry in REGISTRY.iter().filter(|entry| entry.rules.iter().any(|rule| applies(rule))) {
+    let with_checks = REGISTRY.iter().filter(|entry| !entry.checks.is_empty());
+    for entry in with_checks.filter(|entry| entry.rules.iter().any(|rule| applies(rule))) {
         entry.checks.iter().for_each(|check| check(config, findings));
     }
     findings.retain(|finding| applies(finding.rule));

@@ -14,12 +14,33 @@ pub struct Entry {
 
 type Check = fn(&Config, &mut Vec<Finding>);
 
-/// `RULE => check;`, where a check returns an `Option` or a `Vec` of findings.
+/// What a check returns. `Extend` would copy each `None`, and be compiled anew for each check.
+trait Outcome {
+    fn add_to(self, findings: &mut Vec<Finding>);
+}
+
+impl Outcome for Option<Finding> {
+    fn add_to(self, findings: &mut Vec<Finding>) {
+        if let Some(finding) = self {
+            findings.push(finding);
+        }
+    }
+}
+
+impl Outcome for Vec<Finding> {
+    fn add_to(mut self, findings: &mut Vec<Finding>) {
+        if !self.is_empty() {
+            findings.append(&mut self);
+        }
+    }
+}
+
+/// `RULE => check;`, where a check returns an [`Outcome`].
 macro_rules! entries {
     ($($($rule:path),+ $(=> $($check:path),+)?;)*) => {
         &[$(Entry {
             rules: &[$(&$rule),+],
-            checks: &[$($(|config, findings| findings.extend($check(config))),+)?],
+            checks: &[$($(|config, findings| $check(config).add_to(findings)),+)?],
         }),*]
     };
 }

@@ -5,6 +5,9 @@ use foldhash::HashSet;
 use crate::finding::{Finding, Severity};
 
 pub fn drop_superseded(findings: &mut Vec<Finding>) {
+    if findings.len() < 2 {
+        return;
+    }
     let (mut refused, mut superseded) = (HashSet::default(), HashSet::default());
     for finding in findings.iter().filter(|finding| finding.span.is_users()) {
         let Some(field) = &finding.field else { continue };

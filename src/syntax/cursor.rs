@@ -22,6 +22,7 @@ pub(super) trait Cursor<'a> {
         self.take(rest.find(stops).unwrap_or(rest.len()))
     }
 
+    #[inline]
     fn skip(&mut self, prefix: &str) -> bool {
         let (_, rest) = self.position();
         rest.strip_prefix(prefix).map(|left| *rest = left).is_some()

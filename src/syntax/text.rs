@@ -117,9 +117,21 @@ impl Text {
         }
     }
 
+    /// Cheaper than by way of [`Self::as_str`], which checks for whole characters.
+    #[inline]
+    fn raw(&self) -> &[u8] {
+        let (whole, range) = match &self.0 {
+            Repr::Verbatim(span) => (&*span.file.text, span.range()),
+            Repr::Built(built, window) => {
+                (&*built.string, window.start as usize..window.end as usize)
+            }
+        };
+        whole.as_bytes().get(range).unwrap_or_default()
+    }
+
     pub fn has_hole(&self) -> bool {
         // The first test is many times faster, and nearly always enough.
-        !self.is_ascii() && self.contains(HOLE)
+        !self.raw().is_ascii() && self.contains(HOLE)
     }
 
     /// Where the text was written. Text from several places gives the first that the user wrote.
@@ -145,13 +157,17 @@ impl Text {
 
     /// Where a part of the text was written.
     pub fn span_of(&self, range: Range<usize>) -> Span {
-        self.slice(range).span()
+        match self.slice(range).0 {
+            Repr::Verbatim(span) => span,
+            built => Self(built).span(),
+        }
     }
 
     /// A part of the text. The range is narrowed to the text and to whole characters.
     pub fn slice(&self, range: Range<usize>) -> Self {
-        let end = self.floor_char_boundary(range.end);
-        let start = self.floor_char_boundary(range.start).min(end);
+        let string = self.as_str();
+        let end = string.floor_char_boundary(range.end);
+        let start = string.floor_char_boundary(range.start).min(end);
         match &self.0 {
             Repr::Verbatim(span) => {
                 let base = span.range().start;
@@ -192,8 +208,13 @@ impl Text {
 
     /// The same text, seen through one more layer of nesting.
     pub fn nested(&self, nesting: Nesting) -> Self {
-        if let Repr::Verbatim(span) = &self.0 {
-            return Self::verbatim(span.clone().nested(nesting));
+        let is_deeper = |piece: &Piece| piece.span.nesting > nesting.max(Nesting::Block(u16::MAX));
+        match &self.0 {
+            Repr::Verbatim(span) => return Self::verbatim(span.clone().nested(nesting)),
+            Repr::Built(built, _) if matches!(&built.pieces[..], [only] if is_deeper(only)) => {
+                return self.clone();
+            }
+            Repr::Built(..) => {}
         }
         let pieces = self
             .pieces()
@@ -229,6 +250,7 @@ impl Text {
 impl Deref for Text {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
         self.as_str()
     }
@@ -236,19 +258,21 @@ impl Deref for Text {
 
 impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
+        self.raw() == other.raw()
     }
 }
 
 impl PartialEq<str> for Text {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
-        self.as_str() == other
+        self.raw() == other.as_bytes()
     }
 }
 
 impl PartialEq<&str> for Text {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
-        self.as_str() == *other
+        self.raw() == other.as_bytes()
     }
 }
 

@@ -97,7 +97,7 @@ pub(in crate::kubelet) fn is_within(field: Field, section: Field) -> bool {
 
 /// The index of each entry whose key comes again, with the index of that next entry.
 pub(super) fn repeats(entries: &[Entry]) -> Vec<(usize, usize)> {
-    let mut repeats = setting::repeats(entries.iter().map(|entry| entry.key.as_str()));
+    let mut repeats = setting::repeats(entries, |entry| &entry.key);
     repeats.retain(|(earlier, _)| !entries[*earlier].key.has_hole());
     repeats
 }

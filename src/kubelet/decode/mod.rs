@@ -30,7 +30,7 @@ pub(super) enum Place {
 
 pub(super) enum Change {
     /// With the keys of a map that were set to null.
-    Set(Setting, Vec<Text>),
+    Set(Box<Setting>, Vec<Text>),
     /// The field or section was set to null.
     Clear,
 }
@@ -187,7 +187,9 @@ impl Decoder<'_, '_> {
     }
 
     fn set(&mut self, field: Field, value: Typed, origin: Origin, removed_keys: Vec<Text>) {
-        self.decoded.changes.push((field, Change::Set(Setting { value, origin }, removed_keys)));
+        self.decoded
+            .changes
+            .push((field, Change::Set(Box::new(Setting { value, origin }), removed_keys)));
     }
 
     /// The entries of a map that take effect. Repeated keys are reported.

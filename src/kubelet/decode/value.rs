@@ -115,8 +115,7 @@ impl Decoder<'_, '_> {
         let mut map = Map::default();
         for entry in self.winning_entries(value, origin.field) {
             let name = || format!("{origin}.{}", entry.key);
-            let origin =
-                Origin { key: entry.key.span(), value: entry.value.span.clone(), ..origin.clone() };
+            let origin = origin.at(entry.key.span(), entry.value.span.clone());
             let mut add = |value| {
                 map.pairs.push(Pair { key: entry.key.clone(), value, origin: origin.clone() })
             };

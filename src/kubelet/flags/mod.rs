@@ -150,13 +150,13 @@ impl Config<'_> {
             // Gates combine with the file's, where any other map is replaced.
             (Typed::Map(gates), Some(Typed::Map(below))) if field == Field::FeatureGates => {
                 *gates = self.combine(below, std::mem::take(gates), field);
-                self.store(setting);
+                self.store(setting.into());
             }
             (Typed::Map(gates), Some(Typed::Unknown)) if field == Field::FeatureGates => {
                 gates.open = true;
-                self.store(setting);
+                self.store(setting.into());
             }
-            _ => self.replace(setting),
+            _ => self.replace(setting.into()),
         }
     }
 }

@@ -4,7 +4,6 @@ mod names;
 mod scan;
 mod words;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,9 +11,9 @@ use foldhash::{HashMap, HashSet};
 
 use crate::finding::Finding;
 use crate::kubelet::Secrecy;
-use crate::parallel;
 use crate::project::is_syntax_error;
 use crate::syntax::{Nesting, SourceFile, Span};
+use crate::{parallel, sort};
 use scan::Place;
 
 pub const MASK: &str = "***";
@@ -23,23 +22,27 @@ pub const MAX_LINES: usize = 4;
 /// A message may quote what is this many bytes from its place.
 const REACH: usize = 512;
 
-/// What is hidden on the lines that findings point at, by the line's number and its file's address.
+/// What is hidden on the lines that findings point at, by the file's address and the line's number.
 pub struct Secrets(HashMap<(usize, usize), Vec<Range<usize>>>);
 
 fn key(file: &SourceFile, line: usize) -> (usize, usize) {
-    (line, std::ptr::from_ref(file).addr())
+    (std::ptr::from_ref(file).addr(), line)
 }
 
 impl Secrets {
-    pub fn of(findings: &[&Finding]) -> Self {
-        let mut lines = BTreeMap::<_, (&Arc<SourceFile>, Vec<Place>)>::new();
-        for (file, line, place) in findings.iter().flat_map(|finding| places(finding)) {
-            lines.entry(key(file, line)).or_insert((file, Vec::new())).1.extend(place);
-        }
-        let scanned = parallel::map(&Vec::from_iter(lines), |(key, (file, places))| {
-            let start = file.line_range(key.0).unwrap_or_default().start;
-            let hidden = hidden_on(file, key.0, places.clone()).into_iter();
-            (*key, hidden.map(|range| start + range.start..start + range.end).collect())
+    pub fn of<'a>(findings: &[&'a Finding]) -> Self {
+        let of_batch =
+            |batch: &[&'a Finding]| Vec::from_iter(batch.iter().copied().flat_map(places));
+        let mut places = parallel::map_batches(findings, 8, of_batch).concat();
+        sort::by_key(&mut places, |(file, line, _)| key(file, *line));
+        let lines = places.chunk_by(|one, next| key(one.0, one.1) == key(next.0, next.1));
+        let scanned = parallel::filter_map(&Vec::from_iter(lines), |places| {
+            let (file, line, _) = places[0];
+            let start = file.line_range(line).unwrap_or_default().start;
+            let hidden =
+                hidden_on(file, line, places.iter().filter_map(|it| it.2.clone()).collect());
+            let hidden = hidden.into_iter().map(|range| start + range.start..start + range.end);
+            (hidden.len() > 0).then(|| (key(file, line), hidden.collect()))
         });
         Self(scanned.into_iter().collect())
     }
@@ -59,7 +62,11 @@ impl Secrets {
         // What is quoted from a blob or a variable is on no line that was scanned.
         let is_elsewhere = finding.span.nesting >= Nesting::StandIn;
         let quoted = if is_elsewhere { secrecy } else { Secrecy::Plain };
-        let hide = |text: &mut String| *text = masked_message(text, &words, quoted);
+        let hide = |text: &mut String| {
+            if !words.is_empty() || quoted != Secrecy::Plain || text.contains("://") {
+                *text = masked_message(text, &words, quoted);
+            }
+        };
         let related = finding.related.iter_mut().map(|related| &mut related.message);
         let optional = [&mut finding.help, &mut finding.label].into_iter().flatten();
         related.chain(optional).chain([&mut finding.message]).for_each(hide);
@@ -80,7 +87,7 @@ impl Secrets {
     /// The words that are hidden at a finding's places, or look like secrets beside them.
     fn words_at(&self, finding: &Finding) -> HashSet<String> {
         let (mut hidden, mut shown) = (HashSet::default(), HashSet::default());
-        for span in spans(finding) {
+        for span in spans(finding).filter(|_| !self.0.is_empty()) {
             for (number, line) in lines_of(span) {
                 let (text, own) = (&span.file.text, span.range());
                 let start = text.floor_char_boundary(own.start.saturating_sub(REACH));
@@ -197,9 +204,6 @@ fn with_masks(text: &str, hidden: &[Range<usize>]) -> String {
 
 /// Messages put the user's text between backticks. The rest is prose, whose own words stay.
 fn masked_message(message: &str, words: &HashSet<String>, secrecy: Secrecy) -> String {
-    if words.is_empty() && secrecy == Secrecy::Plain && !message.contains("://") {
-        return message.into();
-    }
     let mask = |(part, is_quoted): (&str, bool)| {
         let mut hidden = Vec::new();
         if is_quoted && names::setting(part).is_none() {
@@ -221,6 +225,9 @@ fn masked_message(message: &str, words: &HashSet<String>, secrecy: Secrecy) -> S
 }
 
 fn without(words: &HashSet<String>, text: &str) -> String {
+    if words.is_empty() {
+        return text.into();
+    }
     let is_secret = |run: &Range<usize>| words.contains(&text[run.clone()].to_lowercase());
     with_masks(text, &Vec::from_iter(words::alphanumeric_runs(text).filter(is_secret)))
 }

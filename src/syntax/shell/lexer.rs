@@ -5,7 +5,7 @@ use crate::syntax::variables::{Held, Variables};
 use crate::syntax::{Nesting, Text};
 
 /// Longest first, where one starts another.
-const OPERATORS: [&str; 10] = ["&&", "||", ";;", "()", ";", "&", "|", "(", ")", "\n"];
+const OPERATORS: [&str; 10] = ["\n", "&&", "||", ";;", "()", ";", "&", "|", "(", ")"];
 const REDIRECTIONS: [&str; 11] =
     ["<<<", "<<-", "<<", "<&", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
 const BLANKS: [char; 3] = [' ', '\t', '\r'];
@@ -102,6 +102,9 @@ impl<'a> Lexer<'a> {
         if let Some(word) = self.plain_word() {
             return Some(Token::Word(word));
         }
+        if self.rest.starts_with(['"', '$']) {
+            return Some(Token::Word(self.word(true)));
+        }
         if let Some(length) = self.redirection_length() {
             return Some(Token::Redirection { operator: self.take(length), touches_word });
         }
@@ -165,7 +168,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip_continuation(&mut self) -> bool {
-        self.skip("\\\n") || self.skip("\\\r\n")
+        self.rest.starts_with('\\') && (self.skip("\\\n") || self.skip("\\\r\n"))
     }
 
     fn skip_blanks(&mut self) {
@@ -183,8 +186,8 @@ impl<'a> Lexer<'a> {
 
     fn redirection_length(&self) -> Option<usize> {
         let descriptor = usize::from(self.rest.starts_with(|first: char| first.is_ascii_digit()));
-        let operator =
-            REDIRECTIONS.iter().find(|operator| self.rest[descriptor..].starts_with(**operator))?;
+        let rest = Some(&self.rest[descriptor..]).filter(|it| it.starts_with(['<', '>', '&']))?;
+        let operator = REDIRECTIONS.iter().find(|operator| rest.starts_with(**operator))?;
         self.has_operators.then_some(descriptor + operator.len())
     }
 

@@ -202,30 +202,28 @@ impl<'a> Composer<'a> {
         range: Range<usize>,
         past_end: bool,
     ) -> Result<Value, SyntaxError> {
-        let mut written = self.text.slice(range.clone());
-        let is_plain = style == ScalarStyle::Plain;
+        let written = self.text.slice(range.clone());
         if self.dialect == Dialect::Go {
             explain::refused_by_go(&written, style, self.in_flow)?;
         }
-        let data = match resolve::scalar(value, tag, is_plain, self.dialect) {
-            Ok(Scalar::String) => Data::String(locate::string(&written, value, style, past_end)),
-            Ok(Scalar::Binary(content)) => Data::String(Text::decoded(&content, &written.span())),
-            Ok(Scalar::Other(data)) => data,
-            Err(problem) => {
-                return Err(invalid(written.span(), problem)
-                    .help("put it in quotes, with no tag, if it is text"));
-            }
+        let meaning = resolve::scalar(value, tag, style == ScalarStyle::Plain, self.dialect)
+            .map_err(|problem| {
+                invalid(written.span(), problem)
+                    .help("put it in quotes, with no tag, if it is text")
+            })?;
+        let (shape, length) = match style {
+            ScalarStyle::Plain => (Style::Plain, range.len()),
+            ScalarStyle::Literal | ScalarStyle::Folded => (Style::Block, written.trim_end().len()),
+            _ => (Style::Quoted, range.len()),
         };
-        let style = match style {
-            ScalarStyle::Plain => Style::Plain,
-            ScalarStyle::Literal | ScalarStyle::Folded => {
-                written = written.part(written.trim_end());
-                Style::Block
-            }
-            _ => Style::Quoted,
+        self.end = range.start + length;
+        let span = if length == range.len() { written.span() } else { written.span_of(0..length) };
+        let data = match meaning {
+            Scalar::String => Data::String(locate::string(written, value, style, past_end)),
+            Scalar::Binary(content) => Data::String(Text::decoded(&content, &written.span())),
+            Scalar::Other(data) => data,
         };
-        self.end = range.start + written.len();
-        Ok(Value { span: written.span(), data, style })
+        Ok(Value { span, data, style: shape })
     }
 
     fn collection(

@@ -31,12 +31,13 @@ pub(super) fn after_properties(
 }
 
 /// `value`, located in `written`. `past_end` says that it took in the line end that we add to a text without one.
-pub(super) fn string(written: &Text, value: &str, style: ScalarStyle, past_end: bool) -> Text {
-    let value = if past_end { without_added_line_end(written, value) } else { value };
+pub(super) fn string(written: Text, value: &str, style: ScalarStyle, past_end: bool) -> Text {
+    let value = if past_end { without_added_line_end(&written, value) } else { value };
+    if style == ScalarStyle::Plain && written == value {
+        return written;
+    }
+    let written = &written;
     let located = match style {
-        ScalarStyle::Plain if *written == value => {
-            return written.clone();
-        }
         ScalarStyle::Plain => flow(written, value, None),
         ScalarStyle::Literal => literal(written, value),
         ScalarStyle::Folded => folded(written, value),

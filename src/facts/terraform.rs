@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::statement::{Family, Statement, canonical, names_version};
-use super::text::numbers;
+use super::text::{last_name, numbers};
 use crate::kubelet::Stated;
 use crate::syntax::{Entry, Span, Text, Value, hcl};
 
@@ -51,10 +51,7 @@ fn relevant_blocks(text: &Text) -> Vec<Value> {
 }
 
 fn sets_version(block: &str) -> bool {
-    let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "_-./".contains(letter);
-    let mut keys = block.split(['=', ':']).filter_map(|before| {
-        before.trim_end().trim_end_matches('"').rsplit(|letter| !is_in_name(letter)).next()
-    });
+    let mut keys = block.split(['=', ':']).map(last_name);
     keys.any(|key| names_version(&canonical(key))) || CLUSTERS.iter().any(|it| block.contains(it))
 }
 

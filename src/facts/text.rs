@@ -156,9 +156,9 @@ fn is_talk(before: &str) -> bool {
         ) && !line.contains("/eks/")
 }
 
-/// The name in `name: `, `NAME="${NAME:-` or `{{ name | default('`, and whether the value is a default.
+/// The name in `name: `, `NAME="${NAME:-`, `{{ name | default('` or `name = optional(string, "`, and
+/// whether the value is a default.
 fn assigned_name(before: &str) -> Option<(&str, bool)> {
-    let is_padding = |letter: char| matches!(letter, ' ' | '\t' | '"' | '\'');
     let mut rest = before.trim_end_matches("stable-").trim_end_matches(is_padding);
     if let Some((anchored, _)) = rest.rsplit_once(" &") {
         rest = anchored;
@@ -166,7 +166,18 @@ fn assigned_name(before: &str) -> Option<(&str, bool)> {
     let (rest, is_default) = if let Some(rest) =
         rest.strip_suffix('(').and_then(|it| it.trim_end().strip_suffix("default"))
     {
-        (rest.trim_end_matches([' ', '|']), true)
+        let inner = rest.trim_end_matches([' ', '|']);
+        // In `name: "{{ other | default(`, the other may be named for anything.
+        let outer = inner.split_once("{{").and_then(|(outer, _)| assigned_name(outer));
+        let is_version = |name: &str| names_version(&canonical(name));
+        if let Some((name, _)) =
+            outer.filter(|it| is_version(it.0) && !is_version(last_name(inner)))
+        {
+            return Some((name, true));
+        }
+        (inner, true)
+    } else if let Some(rest) = rest.strip_suffix("optional(string,") {
+        (rest.trim_end().strip_suffix('=')?, true)
     } else if let Some(inner) = rest.strip_suffix(":-") {
         let (outer, _) = inner.rsplit_once("${")?;
         (outer.trim_end_matches(is_padding).strip_suffix('=').unwrap_or(inner), true)
@@ -177,9 +188,20 @@ fn assigned_name(before: &str) -> Option<(&str, bool)> {
     } else {
         ([":=", "=>", "=", ":"].iter().find_map(|sign| rest.strip_suffix(sign))?, false)
     };
+    Some((last_name(rest), is_default)).filter(|(name, _)| !name.is_empty())
+}
+
+/// The name that some text ends with, in quotes or not.
+pub(super) fn last_name(text: &str) -> &str {
     let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "_-./".contains(letter);
-    let name = rest.trim_end_matches(is_padding).rsplit(|letter| !is_in_name(letter)).next()?;
-    Some((name, is_default)).filter(|_| !name.is_empty())
+    text.trim_end_matches(is_padding)
+        .rsplit(|letter| !is_in_name(letter))
+        .next()
+        .unwrap_or_default()
+}
+
+fn is_padding(letter: char) -> bool {
+    matches!(letter, ' ' | '\t' | '"' | '\'')
 }
 
 /// The key on the nearest line above `start` that is indented less than `line`.
@@ -220,6 +242,9 @@ mod tests {
             ("echo 'deb https://pkgs.k8s.io/core:/stable:/v1.32/deb/ /' | tee k.list", "v1.32"),
             ("apt-get install -y kubelet=1.27.3-00", "1.27.3"),
             ("url: {{ kubernetes_version | default('v1.33.0') }}", "v1.33.0?"),
+            ("K8S_VERSION: \"{{ CUSTOM | default ('1.34.0') }}\"", "1.34.0?"),
+            ("kube_version: \"{{ lookup('env', 'V') | default('1.32', true) }}\"", "1.32?"),
+            ("  k8s_version = optional(string, \"1.35\")", "1.35?"),
         ] {
             assert_eq!(stated(text), [expected], "{text}");
         }
@@ -238,6 +263,7 @@ mod tests {
             "  - kubernetes:1.13.5",
             "if [ $K8S_VERSION = 1.24 ]; then",
             "containerd: v1.7.23-k3s2",
+            "cilium_version: \"{{ pinned | default('1.17.1') }}\"",
         ] {
             assert_eq!(stated(text), [""; 0], "{text}");
         }

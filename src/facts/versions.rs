@@ -12,7 +12,7 @@ use super::statement::{Family, Statement};
 use super::version::agreed_version;
 use super::{terraform, text};
 use crate::artifacts::{is_prose, is_vendored};
-use crate::files::path::{ancestors, base_name, below, ending, parent};
+use crate::files::path::{ancestors, base_name, below, ending, is_in_any, parent};
 use crate::files::{Files, SETTINGS_FILE, lock};
 use crate::kubelet::Stated;
 use crate::parallel;
@@ -63,6 +63,14 @@ const SAMPLES: [&str; 14] = [
 /// What these folders state counts only for their own nodes.
 const RETIRED: [&str; 5] = ["archive", "archived", "deprecated", "legacy", "old"];
 
+/// Where Ansible looks for variables.
+const VARIABLE_FOLDERS: [&str; 6] =
+    ["defaults", "group_vars", "host_vars", "inventories", "inventory", "vars"];
+
+/// Folders of what names the versions that tools and tests use, or that a dashboard once showed.
+const TOOLING_FOLDERS: [&str; 6] =
+    [".circleci", ".devcontainer", ".github", "dashboards", "grafana-dashboards", "zuul.d"];
+
 pub struct Versions<'a> {
     files: &'a Files<'a>,
     /// Those that have a file which may state one. Each is read when a node first needs it.
@@ -111,7 +119,7 @@ impl<'a> Versions<'a> {
             let place = &run[0].place;
             let folder = folders.entry(parent(place).to_owned()).or_insert_with(|| Folder {
                 top_length: files.top_of(place).len(),
-                is_retired: parent(place).split('/').any(|name| RETIRED.contains(&name)),
+                is_retired: is_in_any(place, &RETIRED),
                 ..Folder::default()
             });
             folder.stating.extend_from_slice(run);
@@ -158,6 +166,12 @@ impl<'a> Versions<'a> {
         let of_others = (!is_sample(from)).then(|| self.nearest(from, family, |it| !it.is_sample));
         match of_others {
             None | Some(Verdict::Silent) => self.nearest(from, family, |_| true),
+            // A role takes Ansible's variables, whatever the scripts beside it say.
+            Some(Verdict::Disputed) if is_in_any(from, &["roles"]) => {
+                self.nearest(from, family, |it| {
+                    !it.is_sample && is_in_any(&it.used_at.file.place, &VARIABLE_FOLDERS)
+                })
+            }
             Some(verdict) => verdict,
         }
     }
@@ -243,8 +257,10 @@ impl<'a> Versions<'a> {
                 found = terraform::statements(&module.filter(has_version).collect::<Vec<_>>());
             }
             for file in &folder.stating {
-                // In Terraform, only what no variable holds: URLs, images, and scripts in strings.
-                let is_new = |it: &Statement| !is_hcl(&file.place) || it.name.is_empty();
+                // In Terraform, only what is no attribute's value: URLs, images, and defaults in a
+                // type or a script.
+                let is_new =
+                    |it: &Statement| !is_hcl(&file.place) || it.name.is_empty() || it.is_default;
                 found.extend(text::statements(&Text::of_file(file)).filter(is_new));
             }
             for statement in &mut found {
@@ -330,14 +346,15 @@ fn is_sample(place: &str) -> bool {
 }
 
 fn holds_defaults(place: &str) -> bool {
-    base_name(place) == "values.yaml" || parent(place).split('/').any(|it| it == "defaults")
+    base_name(place) == "values.yaml" || is_in_any(place, &["defaults"])
 }
 
 /// These name the versions that tools and tests use, or that a chart allows. The settings file
 /// has a say of its own.
 fn is_tooling(place: &str) -> bool {
     let name = base_name(place);
-    [".github/", ".devcontainer/", ".circleci/"].iter().any(|folder| place.contains(folder))
+    is_in_any(place, &TOOLING_FOLDERS)
+        || name.starts_with(".zuul.")
         || [SETTINGS_FILE, "Chart.yaml", ".tool-versions", ".travis.yml", "go.mod"].contains(&name)
         || name.contains("mise.")
         || name.contains("_test.")

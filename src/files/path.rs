@@ -73,6 +73,11 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(parent(path)), |folder| (!folder.is_empty()).then(|| parent(folder)))
 }
 
+/// Whether a path lies in a folder of one of these names, at any depth.
+pub fn is_in_any(path: &str, folders: &[&str]) -> bool {
+    parent(path).split('/').any(|folder| folders.contains(&folder))
+}
+
 /// The rest of a path that lies in a folder.
 pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     let rest = path.strip_prefix(folder)?;

@@ -42,6 +42,29 @@ fn the_nearest_wins_and_those_that_disagree_give_none() {
 }
 
 #[test]
+fn a_default_in_a_terraform_type_counts() {
+    let text = "variable \"eks\" {\n  type = object({\n    k8s_version = optional(string, \"1.31\")\n  })\n}\n";
+    assert_eq!(taken(&[("variables.tf", text)]), "1.31 variables.tf:3");
+}
+
+#[test]
+fn a_dashboard_or_a_ci_job_states_nothing() {
+    let dashboard = ("monitoring/dashboards/k3s.json", "{\"value\": \"v1.25.4+k3s1\"}\n");
+    assert_eq!(taken(&[dashboard, (".zuul.yaml", "kubernetes_version: 1.30.1\n")]), "assumed");
+}
+
+#[test]
+fn a_role_takes_ansibles_variables_where_a_script_disagrees() {
+    let repo = Repo::new()
+        .with("roles/node/files/kubelet.yaml", config(""))
+        .with("group_vars/all.yml", "kubernetes_version: 1.34.1\n")
+        .with("by-hand/setup.sh", "K8S_VERSION=1.27.2\n");
+    assert_eq!(repo.json("")["nodes"][0]["kubernetes"], "1.34");
+    repo.write("vars/docker.yml", "kubelet_version: 1.24.2\n");
+    assert_eq!(repo.json("")["nodes"][0]["version_assumed"], true);
+}
+
+#[test]
 fn a_near_sample_gives_way_to_a_far_setting() {
     let sample = ("nodes/example.vars.yml", "kube_version: 1.19.2\n");
     assert_eq!(taken(&[sample]), "1.19 nodes/example.vars.yml:1");

@@ -11,7 +11,7 @@ use super::inventory_file::Format;
 use super::jinja;
 use super::variables::Variables;
 use super::vars_folder::{folder_around, owner_of};
-use crate::files::path::{ancestors, base_name, below, ending, parent};
+use crate::files::path::{ancestors, base_name, below, ending, is_in_any, parent};
 use crate::files::{Files, display_name};
 use crate::parallel;
 use crate::syntax::yaml::{self, Dialect};
@@ -38,9 +38,9 @@ pub struct Definitions(HashMap<String, Vec<(Reach, Entry)>>);
 
 /// Whether Ansible may take variables from a file, going by its place alone.
 pub fn may_define_variables(place: &str) -> bool {
-    let is_in = |folders: &[&str]| parent(place).split('/').any(|it| folders.contains(&it));
     let is_usual = ["hosts", "inventor", "playbook"].iter().any(|part| place.contains(part));
-    matches!(ending(place), "" | "ini" | "json" | "yaml" | "yml") && (is_in(&FOLDERS) || is_usual)
+    matches!(ending(place), "" | "ini" | "json" | "yaml" | "yml")
+        && (is_in_any(place, &FOLDERS) || is_usual)
 }
 
 /// The folder of the role that has a file in its `part`, such as `templates`.

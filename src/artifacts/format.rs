@@ -1,7 +1,7 @@
 //! What a file's name and first lines say that it is.
 
 use super::sniff::{first_statement, key_lines};
-use crate::files::path::{base_name, deployed_name, ending, parent};
+use crate::files::path::{base_name, deployed_name, ending, is_in_any, parent};
 use crate::kubelet::KIND;
 use crate::syntax::{Text, env, hcl, mime};
 
@@ -27,6 +27,31 @@ pub enum Format {
     /// It quotes settings without setting them.
     Prose,
     Other,
+}
+
+/// A file of another language that has shell scripts in it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Recipe {
+    Container,
+    Make,
+    Kickstart,
+    Vagrant,
+}
+
+impl Recipe {
+    pub fn of(path: &str, text: &str) -> Option<Self> {
+        let (name, ending) = (base_name(path), ending(path));
+        let is = |kind: &str| name.starts_with(kind) || ending.eq_ignore_ascii_case(kind);
+        let has_post = || text.starts_with("%post") || text.contains("\n%post");
+        Some(match ending {
+            _ if is("Dockerfile") || is("Containerfile") => Self::Container,
+            _ if is("Makefile") || ending == "mk" => Self::Make,
+            _ if is("Vagrantfile") => Self::Vagrant,
+            "ks" => Self::Kickstart,
+            "cfg" | "" if has_post() => Self::Kickstart,
+            _ => return None,
+        })
+    }
 }
 
 const PROSE: [&str; 13] = [
@@ -63,8 +88,6 @@ const PROGRAMS: [&str; 27] = [
     "tsx",
 ];
 
-const RECIPES: [&str; 3] = ["Containerfile", "Dockerfile", "Makefile"];
-
 /// Folders of other people's code.
 const VENDORED: [&str; 9] = [
     ".terraform",
@@ -86,7 +109,7 @@ pub fn is_prose(path: &str) -> bool {
 }
 
 pub fn is_vendored(place: &str) -> bool {
-    parent(place).split('/').any(|folder| VENDORED.contains(&folder))
+    is_in_any(place, &VENDORED)
 }
 
 pub fn is_unit(path: &str, text: &str) -> bool {
@@ -113,9 +136,7 @@ pub(super) fn evident(path: &str, text: &Text) -> Option<Format> {
         "ps1" | "psm1" => Format::PowerShell,
         "bat" | "cmd" => Format::Batch,
         ending if PROGRAMS.contains(&ending) => Format::Program,
-        _ if base_name(path) == "Vagrantfile" || runs(&["python", "ruby", "perl", "node"]) => {
-            Format::Program
-        }
+        _ if runs(&["python", "ruby", "perl", "node"]) => Format::Program,
         _ if mime::parts(text).is_some() => Format::Mime,
         _ if text.trim_start().starts_with(POWERSHELL_TAG) => Format::PowerShell,
         _ if runs(&["sh", "bash", "dash", "ash", "zsh"]) => Format::Script,
@@ -125,11 +146,9 @@ pub(super) fn evident(path: &str, text: &Text) -> Option<Format> {
         _ if is_plain_config(text) => Format::Config,
         _ if is_unit(path, text) => Format::Unit,
         "yaml" | "yml" | "json" | "bu" | "ign" | "sls" | "cfn" => Format::Data,
-        "mk" | "ini" => Format::Other,
-        "dockerfile" | "ks" => Format::Other,
-        "cfg" if text.contains("\n%post") || text.starts_with("%post") => Format::Other,
-        _ if RECIPES.iter().any(|it| base_name(path).starts_with(it)) => Format::Other,
-        _ => return None,
+        "ini" => Format::Other,
+        _ if Recipe::of(path, text)? == Recipe::Vagrant => Format::Program,
+        _ => Format::Other,
     })
 }
 

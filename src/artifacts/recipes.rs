@@ -1,21 +1,20 @@
 //! The shell scripts in a Dockerfile, a Makefile, a Kickstart file or a Vagrantfile.
 
+use super::format::Recipe;
 use super::inner::Inner;
-use crate::files::path::{base_name, ending};
 use crate::syntax::Text;
 
-/// None for any other file.
+/// None for a file that is no recipe.
 pub(super) fn scripts(path: &str, text: &Text) -> Vec<Inner> {
-    let is = |name: &str| base_name(path).starts_with(name) || ending(path) == name;
-    let scripts = if is("Dockerfile") || is("Containerfile") {
-        script(text, run_lines(text))
-    } else if is("Makefile") || ending(path) == "mk" {
-        let recipes = text.split_inclusive('\n').filter(|line| line.starts_with('\t'));
-        script(text, recipes.map(without_prefix))
-    } else if is("Vagrantfile") {
-        here_documents(text)
-    } else {
-        script(text, post_lines(text))
+    let scripts = match Recipe::of(path, text) {
+        Some(Recipe::Container) => script(text, run_lines(text)),
+        Some(Recipe::Make) => {
+            let recipes = text.split_inclusive('\n').filter(|line| line.starts_with('\t'));
+            script(text, recipes.map(without_prefix))
+        }
+        Some(Recipe::Kickstart) => script(text, post_lines(text)),
+        Some(Recipe::Vagrant) => here_documents(text),
+        None => Vec::new(),
     };
     scripts.into_iter().map(|it| Inner::new(it.clone(), it.span())).collect()
 }
@@ -80,11 +79,7 @@ fn here_documents(text: &Text) -> Vec<Text> {
             continue;
         };
         let body: Vec<_> = lines.by_ref().take_while(|it| it.trim() != name).collect();
-        let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-        let margins = body.iter().filter(|it| !it.trim().is_empty()).map(|it| indent(it));
-        let margin = margins.min().filter(|_| after.starts_with('~')).unwrap_or(0);
-        let body = body.iter().map(|it| text.part(&it[margin.min(indent(it))..]));
-        let body = Text::concat(body, &text.part(name).span());
+        let (body, _) = text.here_document(&body, after.starts_with('~'), &text.part(name).span());
         found.push(if quoted.starts_with('\'') { body } else { interpolated(body) });
     }
     found

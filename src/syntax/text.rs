@@ -187,6 +187,16 @@ impl Text {
         self.slice(start..start.saturating_add(part.len()))
     }
 
+    /// Some of its lines as one text. If `is_indented`, they lose the margin that they share, whose
+    /// width is given too.
+    pub fn here_document(&self, lines: &[&str], is_indented: bool, place: &Span) -> (Self, usize) {
+        let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+        let filled = lines.iter().filter(|line| is_indented && !line.trim().is_empty());
+        let margin = filled.map(|line| indent(line)).min().unwrap_or(0);
+        let lines = lines.iter().map(|line| self.part(&line[indent(line).min(margin)..]));
+        (Self::concat(lines, place), margin)
+    }
+
     pub fn trimmed(&self) -> Self {
         self.part(self.trim())
     }

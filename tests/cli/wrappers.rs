@@ -120,12 +120,13 @@ fn each_payload_is_found_in_each_wrapper() {
 
 #[test]
 fn each_payload_is_found_in_what_another_program_runs() {
-    let runners: [Wrapper; 9] = [
+    let runners: [Wrapper; 10] = [
         ("a.sh", |path, text| format!("sudo bash -c 'cat > {path} <<E\n{text}E'\n")),
         ("a.sh", |path, text| format!("docker exec a sh -c 'cat > {path}' <<E\n{text}E\n")),
         ("a.sh", |path, text| format!("echo '{text}' | ssh \"$NODE\" sudo tee {path}\n")),
         ("a.sh", |path, text| format!("cat <<E | ssh a 'cat > {path}'\n{text}E\n")),
         ("a.sh", |path, text| format!("cat <<E | sudo dd of={path}\n{text}E\n")),
+        ("node.dockerfile", |path, text| format!("FROM a\nRUN cat <<E > {path}\n{text}E\n")),
         ("Dockerfile", |path, text| format!("FROM a\nRUN cat <<E > {path}\n{text}E\nCMD a\n")),
         ("Makefile", |path, text| format!("up:\n\t@printf {text:?} > {path}\n")),
         ("ks.cfg", |path, text| format!("text\n%post\ncat > {path} <<E\n{text}E\n%end\n")),

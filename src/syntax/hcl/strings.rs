@@ -36,12 +36,8 @@ pub(super) fn here_document(written: &Text) -> Text {
     let is_indented = written.starts_with("<<-");
     let mut lines: Vec<_> = written.trim_end().split_inclusive('\n').skip(1).collect();
     let place = written.part(lines.pop().unwrap_or(written)).span();
-    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let filled = lines.iter().filter(|line| is_indented && !line.trim().is_empty());
-    let margin = filled.map(|line| indent(line)).min().unwrap_or(0);
-    let lines = lines.iter().map(|line| written.part(&line[indent(line).min(margin)..]));
-    let nesting = Nesting::Block(margin.try_into().unwrap_or(u16::MAX));
-    Text::concat(lines, &place).nested(nesting)
+    let (body, margin) = written.here_document(&lines, is_indented, &place);
+    body.nested(Nesting::Block(margin.try_into().unwrap_or(u16::MAX)))
 }
 
 /// hcl-edit reads on past the end of an empty one, so it gets a variable of the same length instead.

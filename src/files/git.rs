@@ -57,6 +57,11 @@ impl Ignores {
         self.patterns.is_empty()
     }
 
+    /// False in an archive of a repository, or a copy without `.git`.
+    pub fn has_git(&self) -> bool {
+        self.repository.is_some()
+    }
+
     pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
         let mut verdicts = self.patterns.iter().rev().map(|it| it.matched(path, is_folder));
         matches!(verdicts.find(|verdict| !verdict.is_none()), Some(Match::Ignore(_)))

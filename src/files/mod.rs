@@ -141,6 +141,11 @@ impl<'a> Files<'a> {
         &self.listing.ignored_inventories
     }
 
+    /// The files that a `.gitignore` leaves out, with no git to say whether they are tracked.
+    pub fn maybe_tracked(&self) -> &[PathBuf] {
+        &self.listing.maybe_tracked
+    }
+
     /// The top of the innermost project around a place, which is empty for this one. One inside it
     /// must give the same findings as it does alone, so nothing is looked for beyond its top.
     pub fn top_of<'p>(&self, place: &'p str) -> &'p str {

@@ -1,5 +1,6 @@
 //! The files of a project. The walk enters dot-folders, and follows no link to a folder.
 
+use std::fs::{DirEntry, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ use super::project::{LANDMARKS, Project, Reach, is_case};
 use crate::finding::Failure;
 use crate::parallel;
 
-/// How many files of an ignored inventory are listed.
+/// About how many files of an ignored folder are listed.
 const MAX_IGNORED_FILES: usize = 200;
 
 #[derive(Default)]
@@ -23,6 +24,8 @@ pub(super) struct Listing {
     /// The folders that have a landmark.
     pub boundaries: HashSet<String>,
     pub ignored_inventories: Vec<Vec<PathBuf>>,
+    /// Those that a `.gitignore` matches where there is no git to say whether they are tracked.
+    pub maybe_tracked: Vec<PathBuf>,
     pub failures: Vec<Failure>,
 }
 
@@ -74,6 +77,7 @@ pub(super) fn list(
                 all.links.extend(listing.links);
                 all.boundaries.extend(listing.boundaries);
                 all.ignored_inventories.extend(listing.ignored_inventories);
+                all.maybe_tracked.extend(listing.maybe_tracked);
                 all.failures.extend(listing.failures);
                 next.extend(inner);
             }
@@ -97,7 +101,7 @@ impl Walk<'_> {
         let (mut listing, mut inner) = (Listing::default(), Vec::new());
         let path = self.project.root.join(&folder.place);
         let spelt = self.project.spelt(&folder.place);
-        let describe = |entry: io::Result<std::fs::DirEntry>| {
+        let describe = |entry: io::Result<DirEntry>| {
             entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?))).ok()
         };
         let entries: Vec<_> = match path.read_dir() {
@@ -128,8 +132,8 @@ impl Walk<'_> {
                 (true, ..) | (false, false, false) => Wanted::All,
                 (false, true, _) => continue,
                 _ if ignores.tracks(&path.join(name), is_folder) => Wanted::Tracked,
-                _ if is_folder && self.project.covers(&place) => {
-                    listing.ignored_inventories.extend(self.inventories_in(&place));
+                _ if self.project.covers(&place) => {
+                    self.note_ignored(place, *kind, ignores.has_git(), &mut listing);
                     continue;
                 }
                 _ => continue,
@@ -162,31 +166,47 @@ impl Walk<'_> {
                 .is_some_and(|it| it.ends_with("var/lib/kubelet"))
     }
 
+    fn note_ignored(&self, place: PathBuf, kind: FileType, has_git: bool, listing: &mut Listing) {
+        let inventories = if kind.is_dir() { self.inventories_in(&place) } else { Vec::new() };
+        if !inventories.is_empty() || has_git {
+            listing.ignored_inventories.extend(inventories);
+        } else if kind.is_dir() {
+            listing.maybe_tracked.extend(self.some_files_under(vec![place]));
+        } else if kind.is_file() {
+            listing.maybe_tracked.push(place);
+        }
+    }
+
     /// The files of each inventory in an ignored folder, which is one or holds some.
     fn inventories_in(&self, place: &Path) -> Vec<Vec<PathBuf>> {
-        let entries = |place: &Path| {
-            let entries = self.project.root.join(place).read_dir().into_iter().flatten().flatten();
-            let describe =
-                |it: std::fs::DirEntry| Some((place.join(it.file_name()), it.file_type().ok()?));
-            entries.filter_map(describe).take(MAX_IGNORED_FILES).collect::<Vec<_>>()
-        };
         let files_of = |inventory: &Path| {
-            let mut pending = vec![inventory.join("host_vars"), inventory.join("group_vars")];
-            let mut files = Vec::new();
-            while let Some(folder) = pending.pop().filter(|_| files.len() < MAX_IGNORED_FILES) {
-                for (place, kind) in entries(&folder) {
-                    pending.extend(kind.is_dir().then(|| place.clone()));
-                    files.extend(kind.is_file().then_some(place));
-                }
-            }
-            files.sort();
-            files
+            self.some_files_under(vec![inventory.join("group_vars"), inventory.join("host_vars")])
         };
         let mut inventories = vec![files_of(place)];
         if place.ends_with("inventory") || place.ends_with("inventories") {
-            inventories.extend(entries(place).iter().map(|(inner, _)| files_of(inner)));
+            inventories.extend(self.some_entries(place).iter().map(|(inner, _)| files_of(inner)));
         }
         inventories.retain(|files| !files.is_empty());
         inventories
+    }
+
+    /// The nearest ones, in order.
+    fn some_files_under(&self, mut folders: Vec<PathBuf>) -> Vec<PathBuf> {
+        let (mut files, mut at) = (Vec::new(), 0);
+        while at < folders.len().min(MAX_IGNORED_FILES) && files.len() < MAX_IGNORED_FILES {
+            for (place, kind) in self.some_entries(&folders[at]) {
+                folders.extend(kind.is_dir().then(|| place.clone()));
+                files.extend(kind.is_file().then_some(place));
+            }
+            at += 1;
+        }
+        files.sort();
+        files
+    }
+
+    fn some_entries(&self, place: &Path) -> Vec<(PathBuf, FileType)> {
+        let entries = self.project.root.join(place).read_dir().into_iter().flatten().flatten();
+        let describe = |it: DirEntry| Some((place.join(it.file_name()), it.file_type().ok()?));
+        entries.filter_map(describe).take(MAX_IGNORED_FILES).collect()
     }
 }

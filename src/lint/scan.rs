@@ -236,7 +236,7 @@ impl Scanner<'_> {
                 }
             })
         });
-        scan.findings.extend(unchecked::ignored_inventories(self.context));
+        scan.findings.extend(unchecked::ignored(self.context.files));
         scan.add(left);
         scan
     }

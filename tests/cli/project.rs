@@ -115,6 +115,21 @@ fn only_what_git_ignores_is_ignored() {
 }
 
 #[test]
+fn without_git_an_ignored_file_gets_a_word() {
+    let repo = Repo::of("")
+        .with(".gitignore", "local.*\n/nodes/\n")
+        .with("nodes/a/flags.env", "KUBELET_EXTRA_ARGS=--max-pods=5\n")
+        .with("local.yaml", config("maxPods: -5\n"))
+        .with("local.json", "{}\n");
+    assert_eq!(
+        repo.findings(""),
+        ["local.yaml:2 info unchecked-settings", "nodes/a/flags.env:1 info unchecked-settings"]
+    );
+    repo.write(".git/HEAD", "");
+    assert_eq!(repo.findings(""), [""; 0]);
+}
+
+#[test]
 fn an_ignored_inventory_gets_a_word_and_is_checked_when_named() {
     let repo = Repo::of("")
         .with(".gitignore", "inventory/*\n")

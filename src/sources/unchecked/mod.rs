@@ -1,45 +1,28 @@
 //! What is left once every source has run: text of ours that does not parse, and settings that were
 //! seen and not judged. "No findings" must never cover those.
 
+mod description;
+mod ignored;
 mod lines;
+mod rule;
 mod saved;
 
 use std::cell::LazyCell;
 
+pub use ignored::ignored;
 pub use lines::MARKERS;
+pub use rule::{UNCHECKED_SETTINGS, is_unchecked};
 
 use super::charts::fault_in_values;
 use super::context::Context;
 use crate::artifacts::{
-    Artifact, Content, Coverage, Format, MAX_NESTING, UNCHECKED_TEMPLATE, is_vendored,
-    syntax_error, unchecked_template,
+    Artifact, Content, Coverage, Format, MAX_NESTING, is_vendored, syntax_error, unchecked_template,
 };
-use crate::files::path::{base_name, parent};
-use crate::finding::{Example, Finding, Rule, Severity, When};
-use crate::syntax::{Span, Text, Value};
+use crate::finding::Finding;
+use crate::syntax::{Text, Value};
+use description::is_description;
 use lines::Setting;
-
-pub static UNCHECKED_SETTINGS: Rule = Rule {
-    name: "unchecked-settings",
-    severity: Severity::Info,
-    when: When::ALWAYS,
-    supersedes: &[],
-    summary: "a file has kubelet settings that are not checked",
-    explanation: "The linter runs nothing, so it cannot know what a program builds or what `sed` or `jq` make of a \
-        file, and it does not read every format. Such a file is named once, at its first setting. To have the \
-        settings checked, keep them in a config file, or pipe the result to `kubelet-lint -`. Raise this rule to a \
-        warning to make them fail a build.",
-    failing: Example::config("").with_files(&[(
-        "nodes.ts",
-        "cluster.addCapacity({ kubeletExtraArgs: \"--max-pods=50\" });\n",
-    )]),
-    passing: Example::config("maxPods: 50\n"),
-};
-
-/// Whether a finding names settings in place of judging them.
-pub fn is_unchecked(finding: &Finding) -> bool {
-    [&UNCHECKED_SETTINGS, &UNCHECKED_TEMPLATE].iter().any(|rule| rule.name == finding.rule.name)
-}
+use rule::unchecked;
 
 /// `is_owned` tells text that is certainly some source's, even if it does not parse.
 pub fn leftovers(
@@ -133,60 +116,4 @@ fn helper_around(text: &Text, part: &str) -> Option<Text> {
     let at = part.as_ptr().addr() - text.as_ptr().addr();
     let end = text[at..].find(START).map_or(text.len(), |length| at + length);
     Some(text.slice(text[..at].rfind(START)?..end))
-}
-
-/// One finding for each inventory that would have been checked, had git not ignored it.
-pub fn ignored_inventories(context: &Context) -> Vec<Finding> {
-    let in_file = |place: &std::path::PathBuf| {
-        let text = Text::of_file(&context.files.try_load(place).ok()?);
-        let is_setting = |line: &&str| {
-            ["kubelet_", "kube_version", "kube_reserved"].iter().any(|it| line.starts_with(it))
-        };
-        let setting = text.lines().find(is_setting).and_then(|line| line.split(':').next());
-        let name = setting.map(|name| text.part(name));
-        Some(name.or_else(|| Some(lines::settings(&text, Format::Data).next()?.name))?.span())
-    };
-    let inventories = context.files.ignored_inventories().iter();
-    let finding = |place| {
-        unchecked(place, "git ignores this inventory")
-            .help("name its folder on the command line, or track it with `git add -f`")
-    };
-    inventories.filter_map(|files| files.iter().find_map(in_file)).map(finding).collect()
-}
-
-fn unchecked(place: Span, reason: &str) -> Finding {
-    UNCHECKED_SETTINGS.at(place, format!("these kubelet settings are not checked: {reason}"))
-}
-
-/// Schemas, tests, changelogs and policies speak of settings, but give them to no node.
-fn is_description(file: &Artifact) -> bool {
-    const FOLDERS: [&str; 13] = [
-        "__tests__",
-        "changelog",
-        "crds",
-        "dashboards",
-        "doc",
-        "docs",
-        "e2e",
-        "molecule",
-        "spec",
-        "test",
-        "testdata",
-        "tests",
-        "website",
-    ];
-    let name = base_name(file.name()).to_ascii_lowercase();
-    let head = &file.text[..file.text.floor_char_boundary(4096)];
-    parent(file.name()).split('/').any(|folder| FOLDERS.contains(&folder))
-        || ["changelog", "metadata.", "readme", "zz_generated"]
-            .iter()
-            .any(|it| name.starts_with(it))
-        || file.format() == Format::Program && ["test", "spec."].iter().any(|it| name.contains(it))
-        || ["schema", ".d.ts", ".tftest.", ".bak", ".backup", ".orig"]
-            .iter()
-            .any(|it| name.contains(it))
-        || [".txt", ".csv", ".rego", ".proto", ".xml"].iter().any(|it| name.ends_with(it))
-        || ["\"$schema\"", "\nkind: CustomResourceDefinition", "Code generated", "\"swagger\""]
-            .iter()
-            .any(|it| head.contains(it))
 }

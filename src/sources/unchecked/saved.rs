@@ -2,7 +2,7 @@
 
 use super::{UNCHECKED_SETTINGS, lines};
 use crate::artifacts::{Artifact, Coverage, Format, syntax_error};
-use crate::files::path::{ending, parent};
+use crate::files::path::{ending, is_in_any};
 use crate::finding::{Finding, Severity};
 use crate::kubelet::KIND;
 use crate::syntax::{Lookalike, SyntaxError, Text, document};
@@ -55,8 +55,7 @@ fn upper_case_ending(text: &Text, coverage: &Coverage) -> Option<Finding> {
     let file = text.span().file;
     let written = ending(&file.place);
     let meant = written.to_ascii_lowercase();
-    let is_variables =
-        parent(&file.place).split('/').any(|it| ["group_vars", "host_vars"].contains(&it));
+    let is_variables = is_in_any(&file.place, &["group_vars", "host_vars"]);
     if written == meant
         || !["yml", "yaml"].contains(&&*meant)
         || !is_variables

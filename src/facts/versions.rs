@@ -67,7 +67,7 @@ const RETIRED: [&str; 5] = ["archive", "archived", "deprecated", "legacy", "old"
 const VARIABLE_FOLDERS: [&str; 6] =
     ["defaults", "group_vars", "host_vars", "inventories", "inventory", "vars"];
 
-/// Folders of what names the versions that tools and tests use, or that a dashboard once showed.
+/// Folders of CI jobs, development tools and dashboards.
 const TOOLING_FOLDERS: [&str; 6] =
     [".circleci", ".devcontainer", ".github", "dashboards", "grafana-dashboards", "zuul.d"];
 
@@ -295,10 +295,8 @@ fn weigh<'s>(statements: impl Iterator<Item = &'s Statement>, family: Option<Fam
         }
     }
     let Some((_, mut all)) = best else { return Verdict::Silent };
-    all.dedup_by(|one, other| {
-        one.version.span.source() == other.version.span.source()
-            && one.version.value == other.version.value
-    });
+    // Hundreds of files may repeat one version, and each patch would be parsed.
+    all.dedup_by_key(|it| (it.version.value, it.version.span.source()));
     match agreed_version(all.iter().map(|it| it.version.clone())) {
         Some(version) => Verdict::Agreed(Statement { version, ..all[0].clone() }),
         None => Verdict::Disputed,

@@ -346,10 +346,5 @@ fn in_parallel<'a, I: Sync>(
     inputs: &'a [I],
     work: impl Fn(&'a I) -> Scan<Outcome> + Sync + Send,
 ) -> Scan<Outcome> {
-    let joined = |batch: &'a [I]| Scan::join(batch.iter().map(&work));
-    if inputs.len() < 2 {
-        joined(inputs)
-    } else {
-        Scan::join(parallel::map_batches(inputs, 1, joined))
-    }
+    Scan::join(parallel::map_batches(inputs, 1, |batch| Scan::join(batch.iter().map(&work))))
 }

@@ -87,7 +87,7 @@ impl Secrets {
     /// The words that are hidden at a finding's places, or look like secrets beside them.
     fn words_at(&self, finding: &Finding) -> HashSet<String> {
         let (mut hidden, mut shown) = (HashSet::default(), HashSet::default());
-        for span in spans(finding).filter(|_| !self.0.is_empty()) {
+        for span in spans(finding) {
             for (number, line) in lines_of(span) {
                 let (text, own) = (&span.file.text, span.range());
                 let start = text.floor_char_boundary(own.start.saturating_sub(REACH));

@@ -13,6 +13,19 @@ pub fn normalize(path: &Path) -> PathBuf {
     if normal.as_os_str().is_empty() { ".".into() } else { normal }
 }
 
+/// Two normalized paths as one, without the cost of taking them apart.
+pub fn joined(folder: &Path, inner: &Path) -> PathBuf {
+    match (folder.as_os_str(), inner.as_os_str()) {
+        (_, inner) if inner.is_empty() || inner == "." => folder.into(),
+        (folder, _) if folder == "." => inner.into(),
+        (outer, below) => {
+            let mut path = PathBuf::with_capacity(outer.len() + 1 + below.len());
+            path.extend([folder, inner]);
+            path
+        }
+    }
+}
+
 /// A normalized path as findings show it.
 pub fn display_name(path: &Path) -> String {
     let name = path.to_string_lossy();
@@ -80,8 +93,10 @@ pub fn is_in_any(path: &str, folders: &[&str]) -> bool {
 
 /// The rest of a path that lies in a folder.
 pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
-    let rest = path.strip_prefix(folder)?;
-    rest.strip_prefix('/').or(folder.is_empty().then_some(rest))
+    if folder.is_empty() {
+        return Some(path.strip_prefix('/').unwrap_or(path));
+    }
+    path.strip_prefix(folder)?.strip_prefix('/')
 }
 
 /// Without `.`, and without doubled or final slashes.
@@ -99,6 +114,17 @@ pub fn deployed_name(path: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn joining_keeps_paths_normalized() {
+        for folder in [".", "/", "a", "../a/b"].map(Path::new) {
+            for inner in ["", ".", "c", "c/d"].map(Path::new) {
+                let expected = normalize(&folder.join(inner));
+                assert_eq!(normalize(&joined(folder, inner)), expected);
+                assert_eq!(joined(folder, inner).as_os_str().len(), expected.as_os_str().len());
+            }
+        }
+    }
 
     #[test]
     fn a_relative_path_resolves_to_where_it_came_from() {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
-use super::path::{folder_of, normalize, relative, resolved};
+use super::path::{folder_of, joined, normalize, relative, resolved};
 
 pub const SETTINGS_FILE: &str = ".kubelet-lint.yaml";
 
@@ -174,8 +174,15 @@ impl Project {
     pub fn spelt(&self, place: &Path) -> PathBuf {
         let through = |base: &Path| {
             let top = if base.as_os_str().is_empty() { Path::new(".") } else { base };
-            Some(normalize(&self.spellings.get(top)?.join(place.strip_prefix(base).ok()?)))
+            Some(joined(self.spellings.get(top)?, place.strip_prefix(base).ok()?))
         };
+        // The usual run names only the root.
+        if self.is_all_named
+            && place.is_relative()
+            && let (1, Some(root)) = (self.spellings.len(), self.spellings.values().next())
+        {
+            return joined(root, place);
+        }
         place.ancestors().find_map(through).unwrap_or_else(|| match &self.current {
             Some(current) => normalize(&relative(current, &self.root.join(place))),
             None => normalize(&self.root.join(place)),

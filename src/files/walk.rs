@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use super::git::Ignores;
-use super::path::{display_name, normalize};
+use super::path::{display_name, joined};
 use super::project::{LANDMARKS, Project, Reach, is_case};
 use crate::finding::Failure;
 use crate::parallel;
@@ -124,7 +124,7 @@ impl Walk<'_> {
             let is_ignored = folder.wanted == Wanted::Tracked
                 || !ignores.is_empty() && ignores.matches(&path.join(name), is_folder);
             let is_out = folder.wanted == Wanted::Named
-                || (self.excludes)(&normalize(&spelt.join(name)))
+                || (self.excludes)(&joined(&spelt, Path::new(name)))
                 || is_folder && self.holds_volumes(&place);
             let is_on_the_way = (is_ignored || is_out) && self.on_the_way.contains(place.as_path());
             let wanted = match (is_on_the_way, is_out, is_ignored) {

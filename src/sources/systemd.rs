@@ -5,7 +5,7 @@ use super::context::Context;
 use super::source::{Found, Read, Source, by_machine};
 use crate::artifacts::{Format, Selected, Selector, is_cloud_init};
 use crate::kubelet::KIND;
-use crate::machine;
+use crate::{machine, parallel};
 
 pub(super) const SOURCE: Source = Source {
     markers: &["kubelet", "KUBELET"],
@@ -32,7 +32,10 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
         selected.iter().filter(is_files).partition(|it| {
             it.artifact.depth == 0 && !matches!(it.artifact.format(), Format::Script | Format::Mime)
         });
-    found.findings.extend(written.iter().flat_map(|it| machine::faults_of_script(it.artifact)));
+    let faults = |batch: &[&Selected]| {
+        Vec::from_iter(batch.iter().flat_map(|it| machine::faults_of_script(it.artifact)))
+    };
+    found.findings.extend(parallel::map_batches(&written, 8, faults).into_iter().flatten());
     let own = own.iter().map(|it| it.artifact);
     found.nodes.extend(machine::of_repository(own, context.files, context.root, &context.coverage));
     for on_one in by_machine(written.into_iter().copied()) {

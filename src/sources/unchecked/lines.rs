@@ -225,7 +225,9 @@ fn set_in<'a>(line: &'a str, next: &str) -> Option<&'a str> {
                     && is_literal(value, next, Field::from_path(name).is_some())
             })
     };
-    words(line).find(sets).map(|(word, _)| word)
+    let has_sign = line.bytes().any(|byte| matches!(byte, b'=' | b':' | b'{' | b'.'));
+    let may_set = has_sign || line.contains("--") || line.contains(KIND);
+    may_set.then(|| words(line).find(sets))?.map(|(word, _)| word)
 }
 
 /// As in `${join(",", var.taints)}`, which only passes on what a caller gives.

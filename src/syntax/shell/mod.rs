@@ -112,7 +112,7 @@ impl Script<'_> {
     fn take(&mut self, token: Token) {
         match token {
             Token::Word(word) if self.current.words.is_empty() && self.reserved(word.written) => {}
-            Token::Word(word) => self.current.words.extend(word.fields),
+            Token::Word(mut word) => self.current.words.append(&mut word.fields),
             Token::Assignment { name, value } => self.assign(name, value),
             Token::Redirection { operator, touches_word } => self.redirect(&operator, touches_word),
             Token::Operator(operator) => self.operator(operator),

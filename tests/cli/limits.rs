@@ -113,7 +113,7 @@ mod linux {
         repo.write(".gitignore", "z\n");
         make_fifo(&repo, "a/.gitignore");
         let inner = "a/b/c.yaml:3 warning wrong-case-field";
-        assert_eq!(repo.findings(""), [inner, OTHER]);
+        assert_eq!(repo.findings(""), [inner, OTHER, "z/c.yaml:2 info unchecked-settings"]);
         assert_eq!(repo.findings("a/b"), [inner]);
     }
 

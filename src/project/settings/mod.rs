@@ -1,22 +1,25 @@
-//! The settings file. Anything in it that is not understood is refused, since a typo would turn checks off.
+//! The settings file, `.kubelet-lint.yaml`. Anything in it that is not understood is refused, since
+//! a typo would turn checks off.
 
-mod format;
+mod item;
 mod literals;
-mod yaml;
+mod section;
 
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::choices::Section;
-use super::{atomic, failure, folder_of, rule_named};
+use super::{atomic, failure, folder_of};
 use crate::files::normalize;
 use crate::finding::Failure;
-use crate::sources::NodeOptions;
-use crate::syntax::{FileKind, SourceFile};
-use format::{Header, Keys, Override, Pattern, Top};
+use crate::syntax::yaml::{self, Dialect};
+use crate::syntax::{Data, FileKind, SourceFile, Text, Value};
+use item::{Item, Keys};
 use literals::Literals;
-use yaml::{List, Mapping, Parsed};
+
+/// The format that this release reads. A file without a `version` has the first.
+const FORMAT: &str = "1";
 
 pub(super) struct Settings {
     pub path: PathBuf,
@@ -31,12 +34,14 @@ pub(super) struct Settings {
 pub(super) struct Patterns(Gitignore, Vec<String>);
 
 impl Patterns {
-    fn new(lines: Option<List<Parsed<Pattern>>>) -> Result<Self, String> {
+    fn read(keys: &Keys, key: &str) -> Result<Self, String> {
         let mut builder = GitignoreBuilder::new("");
-        let lines: Vec<_> = items(lines).map(|Parsed(Pattern(line))| line).collect();
-        for line in &lines {
-            builder.add_line(None, line).map_err(|error| error.to_string())?;
-        }
+        builder.allow_unclosed_class(false);
+        let lines = keys.parse_each(key, |text: &str| {
+            // Git would let `./a` match nothing.
+            let line = text.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(text);
+            builder.add_line(None, line).map(|_| line.into()).map_err(|error| error.to_string())
+        })?;
         builder.build().map(|built| Self(built, lines)).map_err(|error| error.to_string())
     }
 
@@ -58,8 +63,11 @@ impl Settings {
     pub fn read(path: &Path) -> Result<Self, Failure> {
         let bytes = atomic::read(path)
             .map_err(|error| failure(path, format!("cannot read it: {error}")))?;
-        let file = SourceFile::decode("settings", FileKind::Given, &bytes);
-        Self::parse(&file.text, path).map_err(|message| failure(path, message))
+        // A comment may be in any encoding, so the parser is not told of invalid bytes.
+        let decoded = SourceFile::decode("settings", FileKind::Given, &bytes);
+        let text = Text::of_file(&SourceFile::new("settings", FileKind::Given, &decoded.text));
+        let settings = only_document(&text).and_then(|top| Self::of(&Item::top(&top), path));
+        settings.map_err(|message| failure(path, message))
     }
 
     /// Those that apply to any of some files, the strongest first.
@@ -75,50 +83,48 @@ impl Settings {
         sections.any(|section| !section.requirements.is_empty())
     }
 
-    fn parse(text: &str, path: &Path) -> Result<Self, String> {
+    fn of(top: &Item, path: &Path) -> Result<Self, String> {
+        // First, since a later format may have keys that this one refuses.
+        let version = top.value.get("version").filter(|version| !version.is_null());
+        if let Some(later) =
+            version.filter(|_| top.value.text_at("version").is_none_or(|text| *text != FORMAT))
+        {
+            let message = format!(
+                "this kubelet-lint reads `version: {FORMAT}`; a later one needs a newer release"
+            );
+            return Err(top.error_at(&later.span, message));
+        }
         let folder = folder_of(path);
-        yaml::from_str::<Header>(text)?;
-        let mut keys = yaml::from_str(text)?.map_or_else(Keys::default, |Top(keys)| keys);
-        let overrides = items(keys.overrides.take()).map(|Override(mut keys)| {
-            Ok((Patterns::new(keys.files.take())?, section(keys, folder)))
-        });
-        let overrides = overrides.collect::<Result<Vec<_>, String>>()?;
+        let keys =
+            top.keys(&[&["version", "exclude", "baseline", "overrides"], section::KEYS].concat())?;
+        let mut overrides = Vec::new();
+        for item in keys.get("overrides").map(Item::list).unwrap_or_default() {
+            let keys = item.keys(&[&["files"], section::KEYS].concat())?;
+            let files = Patterns::read(&keys, "files")?;
+            if files.1.is_empty() {
+                return Err(item.error("an override needs `files`"));
+            }
+            overrides.push((files, section::read(&keys, folder)?));
+        }
         Ok(Self {
             path: path.into(),
             literals: Literals::of(overrides.iter().map(|(patterns, _)| &patterns.1[..]))?,
             overrides,
-            exclude: Patterns::new(keys.exclude.take())?,
-            baseline: keys.baseline.take().map(|name| normalize(&folder.join(name))),
-            top: section(keys, folder),
+            exclude: Patterns::read(&keys, "exclude")?,
+            baseline: keys.parse("baseline", |name: &str| Ok(normalize(&folder.join(name))))?,
+            top: section::read(&keys, folder)?,
         })
     }
 }
 
-fn section(keys: Keys, folder: &Path) -> Section {
-    let from_folder = |variables: String| match variables.strip_prefix('@') {
-        Some(file) => format!("@{}", normalize(&folder.join(file)).display()),
-        None => variables,
-    };
-    let rules = keys.rules.into_iter().flat_map(|Mapping(rules)| rules);
-    let rules = rules.filter_map(|(name, level)| Some((rule_named(name.0.0).ok()?, level.0)));
-    Section {
-        node_options: NodeOptions {
-            version: keys.kubernetes_version.as_ref().map(|Parsed(release)| release.minor),
-            patch: keys.kubernetes_version.and_then(|Parsed(release)| release.patch),
-            os: keys.os.map(|Parsed(os)| os),
-            size: keys.node.map(|size| size.0).unwrap_or_default(),
-            profile: keys.profile.map(|Parsed(profile)| profile),
-            kubespray_version: keys.kubespray_version,
-            extra_vars: items(keys.extra_vars).map(from_folder).collect(),
-            var_files: items(keys.var_file).map(|file| normalize(&folder.join(file))).collect(),
-            values: items(keys.values).map(|file| normalize(&folder.join(file))).collect(),
-            ..NodeOptions::default()
-        },
-        rules: rules.collect(),
-        requirements: keys.require.map(|Mapping(all)| all.0).unwrap_or_default(),
+fn only_document(text: &Text) -> Result<Value, String> {
+    let documents = yaml::documents(text, Dialect::Failsafe);
+    if let Some(error) = documents.error {
+        return Err(format!("line {}: {}", error.span.line(), error.message));
     }
-}
-
-fn items<T>(list: Option<List<T>>) -> impl Iterator<Item = T> {
-    list.into_iter().flat_map(|List(items)| items)
+    match &documents.values[..] {
+        [] => Ok(Value::derived(Data::Map([].into()), &text.span())),
+        [only] => Ok(only.clone()),
+        [_, second, ..] => Err(Item::top(second).error("the settings must be one YAML document")),
+    }
 }

@@ -275,7 +275,7 @@ impl<'a> Composer<'a> {
         loop {
             let event = self.next()?;
             if matches!(event.data, EventData::MappingEnd) {
-                if self.dialect == Dialect::Python {
+                if self.dialect != Dialect::Go {
                     sort::by_key(&mut entries, |entry| !entry.merged);
                 }
                 return Ok((Data::Map(entries.into()), event.end_mark));
@@ -287,7 +287,7 @@ impl<'a> Composer<'a> {
             let is_alias = matches!(event.data, EventData::Alias { .. });
             let value = self.node(event)?;
             if is_merge {
-                let takes_list = !is_alias || self.dialect == Dialect::Python;
+                let takes_list = !is_alias || self.dialect != Dialect::Go;
                 merge(&key.span(), &value, takes_list, &mut entries)?;
             } else {
                 entries.push(Entry::new(key, value));
@@ -298,7 +298,7 @@ impl<'a> Composer<'a> {
     fn key(&self, key: Value) -> Result<Text, SyntaxError> {
         match key.data {
             Data::String(text) => Ok(text),
-            Data::Null if self.dialect == Dialect::Python => Ok(Text::meaning("null", key.span)),
+            Data::Null if self.dialect != Dialect::Go => Ok(Text::meaning("null", key.span)),
             _ => key.scalar_text().ok_or_else(|| explain::bad_key(&key)),
         }
     }

@@ -21,6 +21,8 @@ pub enum Dialect {
     Go,
     /// PyYAML, as in Ansible and cloud-init.
     Python,
+    /// Every scalar but null is a string, as written, so that `1.30` is not the number 1.3.
+    Failsafe,
 }
 
 const LINE_BREAKS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
@@ -48,7 +50,7 @@ pub fn documents(text: &Text, dialect: Dialect) -> Documents {
         Dialect::Go => {
             cut_documents(&text).into_iter().for_each(|part| read_into(&text.slice(part), 1))
         }
-        Dialect::Python => read_into(&text, usize::MAX),
+        Dialect::Python | Dialect::Failsafe => read_into(&text, usize::MAX),
     }
     documents
 }

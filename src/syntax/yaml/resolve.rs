@@ -25,11 +25,13 @@ pub(super) fn scalar(
     let implicit = || match dialect {
         Dialect::Go => go(value),
         Dialect::Python => python(value),
+        Dialect::Failsafe => keyword(value).filter(|data| matches!(data, Data::Null)),
     };
     let data = match tag.map(|tag| tag.strip_prefix("tag:yaml.org,2002:").unwrap_or(tag)) {
         None if is_encrypted(value) => Some(Data::Unknown),
         None if is_plain => implicit(),
         None | Some("str" | "timestamp" | "!" | "!unsafe") => None,
+        Some(_) if dialect == Dialect::Failsafe => None,
         Some(_) if value.contains(HOLE) => Some(Data::Unknown),
         Some("binary") => return binary(value),
         Some(kind @ ("null" | "bool" | "int" | "float")) => match (kind, implicit()) {

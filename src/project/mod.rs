@@ -241,7 +241,7 @@ impl Project {
             let all = report.findings.len();
             let scope = scope.as_ref().filter(|_| unused == Unused::Report);
             let is_in = |file: &Path, rule: &str| scope.is_some_and(|scope| scope(file, rule));
-            stale.extend(baseline.clone().hide(&mut report, &is_in));
+            stale.extend(baseline.hide(&mut report, &is_in));
             report.suppressed += all - report.findings.len();
         }
         if !stale.is_empty() {

@@ -5,62 +5,42 @@ use foldhash::HashSet;
 
 use crate::finding::{Finding, Severity};
 
-struct Move {
-    from: &'static str,
-    to: &'static str,
-    /// Tells the faults that moved from those that the rule always had.
-    only: fn(&Finding) -> bool,
-}
-
-const MOVES: &[Move] = &[
+/// The old rule, the new one, and the field that tells the faults that moved from the others.
+const MOVES: [(&str, &str, Option<&str>); 5] = [
     SPLIT,
-    Move {
-        from: "soft-eviction-without-grace-period",
-        to: "refused-by-installer",
-        only: |finding| finding.field.as_deref() == Some("evictionSoft"),
-    },
-    Move {
-        from: "rejected-node-name",
-        to: "malformed-value",
-        only: |finding| finding.field.as_deref() == Some("--hostname-override"),
-    },
-    Move {
-        from: "unknown-field",
-        to: "field-not-in-release",
-        only: |finding| finding.field.as_deref() == Some("defaultPodSysctls"),
-    },
-    // An expression of Karpenter's.
-    Move {
-        from: "wrong-type",
-        to: "installer-schema",
-        only: |finding| {
-            finding.field.as_deref() == Some("maxPods") && finding.severity < Severity::Error
-        },
-    },
+    ("soft-eviction-without-grace-period", "refused-by-installer", Some("evictionSoft")),
+    ("rejected-node-name", "malformed-value", Some("--hostname-override")),
+    ("unknown-field", "field-not-in-release", Some("defaultPodSysctls")),
+    ("wrong-type", "installer-schema", Some("maxPods")),
 ];
 
 /// A node had one finding where it now has some of each rule.
-const SPLIT: Move = Move { from: "deprecated-flags", to: "flag-removed-later", only: |_| true };
+const SPLIT: (&str, &str, Option<&str>) = ("deprecated-flags", "flag-removed-later", None);
 
 /// The rule that a finding's fault belonged to, if that was another.
 pub(super) fn former_rule(finding: &Finding) -> Option<&'static str> {
-    let found = MOVES.iter().find(|one| one.to == finding.rule.name && (one.only)(finding));
-    found.map(|one| one.from)
+    let (old, ..) = MOVES.into_iter().find(|(_, new, field)| {
+        *new == finding.rule.name && (field.is_none() || *field == finding.field.as_deref())
+    })?;
+    // Only Karpenter's expressions moved from there, and they are no error.
+    (old != "wrong-type" || finding.severity < Severity::Error).then_some(old)
 }
 
-/// The findings that were split, and whose one part the user has hidden by the name of the whole.
-#[derive(Default)]
-pub(super) struct Wholes(HashSet<Vec<String>>);
-
-impl Wholes {
-    /// For a finding that was hidden under its [`former_rule`].
-    pub fn add(&mut self, hidden: &Finding) {
-        self.0.extend((hidden.rule.name == SPLIT.to).then(|| hidden.nodes.clone()));
-    }
-
-    pub fn include(&self, finding: &Finding) -> bool {
-        [SPLIT.from, SPLIT.to].contains(&finding.rule.name) && self.0.contains(&finding.nodes)
-    }
+/// Takes out the findings that something `hides` under their rule's name, or under its former one.
+pub(super) fn take_hidden(
+    findings: &mut Vec<Finding>,
+    mut hides: impl FnMut(&mut Finding, &str) -> bool,
+) -> Vec<Finding> {
+    let mut hidden: Vec<_> = findings.extract_if(.., |one| hides(one, one.rule.name)).collect();
+    let is_moved = |one: &mut Finding| former_rule(one).is_some_and(|rule| hides(one, rule));
+    let moved: Vec<_> = findings.extract_if(.., is_moved).collect();
+    let split = moved.iter().filter(|one| one.rule.name == SPLIT.1);
+    let nodes: HashSet<_> = split.map(|one| &one.nodes).collect();
+    hidden.extend(findings.extract_if(.., |one| {
+        [SPLIT.0, SPLIT.1].contains(&one.rule.name) && nodes.contains(&one.nodes)
+    }));
+    hidden.extend(moved);
+    hidden
 }
 
 #[cfg(test)]
@@ -69,7 +49,7 @@ mod tests {
 
     #[test]
     fn every_move_is_between_rules_that_exist() {
-        for name in MOVES.iter().flat_map(|one| [one.from, one.to]) {
+        for name in MOVES.into_iter().flat_map(|(old, new, _)| [old, new]) {
             assert!(crate::rules::all().any(|rule| rule.name == name), "{name}");
         }
     }

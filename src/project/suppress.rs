@@ -8,8 +8,7 @@ use foldhash::HashSet;
 
 use super::choices::Choices;
 use super::comments::{MAX_REACH, comments_in};
-use super::moved::{Wholes, former_rule};
-use super::{is_syntax_error, rule_named};
+use super::{is_syntax_error, moved, rule_named};
 use crate::finding::{Finding, Rule, Severity};
 use crate::lint::Report;
 use crate::rules::run::{BAD_SUPPRESSION, UNUSED_SUPPRESSION};
@@ -104,20 +103,12 @@ pub(super) fn by_comments<'a>(
         return Vec::new();
     }
     let take_hidden = |findings: &mut Vec<Finding>, files: &mut BTreeMap<String, Suppressions>| {
-        let mut hides = |finding: &Finding, rule: &str| {
+        moved::take_hidden(findings, |finding, rule| {
             // What is missing has no line of its own, so the start of the settings will do too.
-            [&finding.span].into_iter().chain(&finding.missing_from).any(|place| {
-                files.get_mut(&place.file.name).is_some_and(|all| all.hides(rule, place.line()))
+            [&finding.span].into_iter().chain(&finding.missing_from).any(|span| {
+                files.get_mut(&span.file.name).is_some_and(|all| all.hides(rule, span.line()))
             })
-        };
-        let mut hidden: Vec<_> =
-            findings.extract_if(.., |finding| hides(finding, finding.rule.name)).collect();
-        let is_moved =
-            |finding: &mut Finding| former_rule(finding).is_some_and(|rule| hides(finding, rule));
-        let mut wholes = Wholes::default();
-        hidden.extend(findings.extract_if(.., is_moved).inspect(|moved| wholes.add(moved)));
-        hidden.extend(findings.extract_if(.., |finding| wholes.include(finding)));
-        hidden
+        })
     };
     let mut hidden = take_hidden(&mut report.findings, &mut files);
     if unused == Unused::Report {

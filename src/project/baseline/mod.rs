@@ -1,28 +1,28 @@
-//! A baseline: the findings that a team has accepted for now.
+//! A baseline is a file of the findings that a team has accepted for now.
 
 mod entry;
-mod format1;
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+use serde_json::{json, value::RawValue};
 
-use super::moved::former_rule;
-use super::{atomic, failure, folder_of};
+use super::{atomic, failure, folder_of, moved};
 use crate::files::path::{relative, resolved};
 use crate::files::{display_name, normalize};
 use crate::finding::{Failure, Finding, Severity};
-use crate::lint::Report;
+use crate::lint::{NodeSummary, Report};
 use crate::rules::run::STALE_BASELINE_ENTRY;
-use crate::syntax::{FileKind, SourceFile};
-use entry::{Entries, Entry, Key};
+use crate::syntax::{FileKind, SourceFile, Span};
+use entry::{Entry, Hash, merge};
 
-#[derive(Clone)]
+const FORMAT: u32 = 2;
+
 pub(super) struct Baseline {
     folder: PathBuf,
-    entries: Entries,
+    /// In their [`Entry::order`].
+    entries: Vec<Entry>,
 }
 
 /// Whether the run would have reported a rule's findings in a file, given by its [`real`] path.
@@ -30,126 +30,147 @@ pub(super) type Scope<'a> = &'a dyn Fn(&Path, &str) -> bool;
 
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        let read = || Self::parse(path, &atomic::read(path)?);
+        let read = || Self::new(path, parse(path, &atomic::read(path)?)?);
         read().map_err(|error| failure(path, format!("cannot read the baseline: {error}")))
     }
 
-    fn parse(path: &Path, bytes: &[u8]) -> io::Result<Self> {
-        let name = display_name(&normalize(path));
-        let entries = entry::parse(&SourceFile::decode(name, FileKind::Disk(path.into()), bytes))?;
+    fn new(path: &Path, entries: Vec<Entry>) -> io::Result<Self> {
         Ok(Self { folder: folder_of(path).canonicalize()?, entries })
     }
 
-    /// Accepts a report's findings. Of the entries that were there, it keeps and counts those
-    /// outside the run's scope. It replaces no other kind of file.
+    /// Accepts a report's findings, and counts those that stay accepted outside the run's scope.
     pub fn write(path: &Path, report: &Report, scope: Scope) -> Result<usize, Failure> {
         let write = || {
-            let old = atomic::read(path).unwrap_or_default();
-            let mut baseline = match Self::parse(path, &old) {
-                Ok(baseline) => baseline,
-                Err(_) if entry::is_damaged(&old) => {
-                    Self { folder: folder_of(path).canonicalize()?, entries: Entries::new() }
-                }
-                Err(_) => return Err(io::Error::other("it holds something else; remove it first")),
-            };
-            let (mut entries, present) = (Entries::new(), baseline.entries_for(report));
-            format1::migrate(&mut baseline.entries, &report.findings, &present);
-            present.into_iter().for_each(|(key, entry)| entries.entry(key).or_default().add(entry));
-            let is_kept = |key: &Key| !entries.contains_key(key);
-            let outside = baseline.entries.iter().filter(|(key, _)| !baseline.is_in(scope, key));
-            let kept = outside.clone().filter(|(key, _)| is_kept(key)).map(|(_, old)| old.count);
-            let kept = kept.fold(0, usize::saturating_add);
-            for (key, old) in outside {
-                let entry = entries.entry(key.clone()).or_default();
-                entry.add(Entry { count: old.count.saturating_sub(entry.count), ..old.clone() });
-            }
-            atomic::write(path, entry::print(&entries)?.as_bytes(), || Ok(())).map(|()| kept)
+            let bytes = atomic::read(path).unwrap_or_default();
+            let old = parse(path, &bytes).ok().or_else(|| is_damaged(&bytes).then(Vec::new));
+            let old = old.ok_or(io::Error::other("it holds something else; remove it first"))?;
+            let old = Self::new(path, old)?;
+            let mut entries =
+                Vec::from_iter(report.findings.iter().map(old.entries_for(&report.nodes)));
+            merge(&mut entries, usize::saturating_add);
+            entries.extend(old.entries.iter().filter(|entry| !old.is_in(scope, entry)).cloned());
+            merge(&mut entries, usize::max);
+            let text = format!("{:#}\n", json!({"version": FORMAT, "findings": entries}));
+            atomic::write(path, text.as_bytes(), || Ok(()))?;
+            Ok(entries.iter().map(|entry| entry.count).fold(0, usize::saturating_add))
         };
-        write().map_err(|error| failure(path, format!("cannot write the baseline: {error}")))
+        let kept = write().map(|accepted| accepted - report.findings.len());
+        kept.map_err(|error: io::Error| {
+            failure(path, format!("cannot write the baseline: {error}"))
+        })
     }
 
     /// Takes out the findings that it holds, and gives one for each entry in scope that is not needed.
-    pub fn hide(mut self, report: &mut Report, scope: Scope) -> Vec<Finding> {
-        let present = self.entries_for(report);
-        format1::migrate(&mut self.entries, &report.findings, &present);
-        let mut used = BTreeMap::<Key, usize>::new();
-        let mut present = present.into_iter();
-        let mut is_hidden = |finding: &mut Finding| {
-            let (key, Entry { nodes, environments, .. }) = present.next()?;
+    pub fn hide(&self, report: &mut Report, scope: Scope) -> Vec<Finding> {
+        let (entry_for, mut used) = (self.entries_for(&report.nodes), vec![0; self.entries.len()]);
+        moved::take_hidden(&mut report.findings, |finding, rule| {
+            let new = entry_for(finding);
             // One that has grown more severe is new, unless it did so by moving to another rule.
-            let own = key.clone()..=Key { severity: Severity::Error, ..key.clone() };
-            let former = former_rule(finding).into_iter().flat_map(|rule| {
-                let named = |severity| Key { rule: rule.into(), severity, ..key.clone() };
-                self.entries.range(named(Severity::Info)..=named(Severity::Error))
+            let least = if rule == new.rule { new.severity } else { Severity::Info };
+            let hashes = [new.hash].into_iter().chain(Hash::in_format_1(finding, rule));
+            let mut fitting = hashes.flat_map(|hash| {
+                let until = |severity| (new.file.as_str(), rule, &hash, severity);
+                self.entries.partition_point(|old| old.order() < until(least))
+                    ..self.entries.partition_point(|old| old.order() <= until(Severity::Error))
             });
-            let has_room = |(key, entry): &(&Key, &Entry)| used.get(key) < Some(&entry.count);
-            let (key, entry) = self.entries.range(own).chain(former).find(has_room)?;
-            *used.entry(key.clone()).or_default() += 1;
-            if key.severity < Severity::Error
-                || nodes.is_subset(&entry.nodes) && environments.is_subset(&entry.environments)
-            {
-                return Some(());
-            }
-            let spread = "the baseline accepts this error, but not on all of these nodes";
-            let help = finding.help.as_ref().map(|help| format!("{help}\n")).unwrap_or_default();
-            finding.help = Some(help + spread);
-            None
-        };
-        report.findings.retain_mut(|finding| is_hidden(finding).is_none());
-        let stale = self.entries.iter().filter_map(|(key, entry)| {
-            let (Key { rule, file, .. }, all) = (key, entry.count);
-            let message = match used.get(key).copied().unwrap_or_default() {
-                used if used == all || !self.is_in(scope, key) => return None,
-                0 => format!("this entry hides nothing: {file} no longer has this `{rule}` finding"),
-                used => format!("this entry accepts {all} `{rule}` findings, but {file} has {used}"),
+            let Some(at) = fitting.find(|at| used[*at] < self.entries[*at].count) else {
+                return false;
             };
-            Some(STALE_BASELINE_ENTRY.at(entry.place.clone()?, message).help(
+            used[at] += 1;
+            let old = &self.entries[at];
+            let is_held = old.severity < Severity::Error
+                || matches!(old.hash, Hash::Fingerprint(_))
+                || new.nodes.is_subset(&old.nodes) && new.environments.is_subset(&old.environments);
+            if !is_held {
+                let help = finding.help.take().map(|help| help + "\n").unwrap_or_default();
+                finding.help =
+                    Some(help + "the baseline accepts this error, but not on all of these nodes");
+            }
+            is_held
+        });
+        let stale = self.entries.iter().zip(used).filter_map(|(entry, used)| {
+            let Entry { rule, file, count, .. } = entry;
+            let message = match used {
+                _ if used == *count || !self.is_in(scope, entry) => return None,
+                0 => format!("this entry hides nothing: {file} no longer has this `{rule}` finding"),
+                _ => format!("this entry accepts {count} `{rule}` findings, but {file} has {used}"),
+            };
+            Some(STALE_BASELINE_ENTRY.at(entry.span.clone()?, message).help(
                 "remove what is not needed, or run `--write-baseline` again once there are no new findings",
             ))
         });
         stale.collect()
     }
 
-    fn is_in(&self, scope: Scope, key: &Key) -> bool {
-        match key.file.starts_with('<') {
-            // `<args>` and `<stdin>` are in no folder.
-            true => scope(Path::new(&key.file), &key.rule),
-            false => scope(&resolved(&self.folder, Path::new(&key.file)), &key.rule),
-        }
+    fn is_in(&self, scope: Scope, Entry { file, rule, .. }: &Entry) -> bool {
+        // `<args>` and `<stdin>` are in no folder.
+        let path =
+            if file.starts_with('<') { file.into() } else { resolved(&self.folder, file.as_ref()) };
+        scope(&path, rule)
     }
 
-    /// The entry that would accept each finding.
-    fn entries_for(&self, report: &Report) -> Vec<(Key, Entry)> {
-        let mut names = HashMap::default();
-        let mut name = |file: &SourceFile| {
-            let from_here = || match file.path().and_then(real) {
-                Some(path) => display_name(&relative(&self.folder, &path)),
-                None => file.name.clone(),
-            };
-            names.entry(file.name.clone()).or_insert_with(from_here).clone()
+    /// Gives the entry that would accept a finding on these nodes.
+    fn entries_for(&self, nodes: &[NodeSummary]) -> impl Fn(&Finding) -> Entry {
+        let name = |file: &SourceFile| match file.path().and_then(real) {
+            Some(path) => display_name(&relative(&self.folder, &path)),
+            None => file.name.clone(),
         };
-        let is_error = |finding: &&Finding| finding.severity == Severity::Error;
-        let down: HashSet<_> =
-            report.findings.iter().filter(is_error).flat_map(|error| &error.nodes).collect();
         // A node that is named after its file must keep its name in a run from another folder.
-        let mut renamed = HashMap::default();
-        for node in &report.nodes {
-            for own in node.names.iter().filter(|own| down.contains(own)) {
-                let mut files = node.files.iter();
-                let found = files.find_map(|file| Some((file, own.strip_prefix(&file.name)?)));
-                renamed.extend(found.map(|(file, rest)| (own, name(file) + rest)));
+        let names = nodes.iter().flat_map(|node| node.names.iter().map(|own| (own, &node.files)));
+        let namesakes = HashMap::from_iter(names.filter_map(|(own, files)| {
+            Some((own, files.iter().find_map(|file| Some((file, own.strip_prefix(&file.name)?)))?))
+        }));
+        move |finding| {
+            let renamed = |own: &String| {
+                namesakes.get(own).map_or(own.clone(), |(file, rest)| name(file) + rest)
+            };
+            let is_error = |_: &&String| finding.severity == Severity::Error;
+            Entry {
+                file: name(&finding.span.file),
+                rule: finding.rule.name.into(),
+                hash: Hash::of(finding),
+                severity: finding.severity,
+                count: 1,
+                nodes: finding.nodes.iter().filter(is_error).map(renamed).collect(),
+                environments: finding.environments.iter().filter(is_error).cloned().collect(),
+                span: None,
             }
         }
-        let entry = |finding: &Finding| {
-            let nodes = finding.nodes.iter().filter(|_| is_error(&finding));
-            let nodes = nodes.map(|own| renamed.get(own).unwrap_or(own).clone()).collect();
-            let environments = finding.environments.iter().filter(|_| is_error(&finding));
-            let environments = environments.cloned().collect();
-            let entry = Entry { count: 1, nodes, environments, place: None };
-            (Key::of(finding, name(&finding.span.file)), entry)
-        };
-        report.findings.iter().map(entry).collect()
     }
+}
+
+fn parse(path: &Path, bytes: &[u8]) -> io::Result<Vec<Entry>> {
+    #[derive(serde::Deserialize)]
+    struct Document<Findings> {
+        version: u32,
+        findings: Findings,
+    }
+    let file =
+        SourceFile::decode(display_name(&normalize(path)), FileKind::Disk(path.into()), bytes);
+    let Document::<&RawValue> { version, findings } = serde_json::from_str(&file.text)?;
+    if !(1..=FORMAT).contains(&version) {
+        let known = format!("it has version {version}, and this kubelet-lint reads up to {FORMAT}");
+        return Err(io::Error::other(known));
+    }
+    let mut entries = Vec::new();
+    for row in
+        serde_json::from_str::<Vec<&RawValue>>(findings.get())?.into_iter().map(RawValue::get)
+    {
+        let start =
+            row.as_ptr().addr() - file.text.as_ptr().addr() + row.rfind("count\"").unwrap_or(0);
+        let span = Some(Span::new(&file, start..start + "count".len()));
+        entries.push(Entry { span, ..serde_json::from_str(row)? });
+    }
+    merge(&mut entries, usize::saturating_add);
+    Ok(entries)
+}
+
+/// Whether a file that does not parse is empty, or one of ours with a merge conflict in it.
+fn is_damaged(bytes: &[u8]) -> bool {
+    let words = bytes.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    let start = Vec::from_iter(words.take(4)).concat();
+    let header = |version| format!("{{\"version\":{version},\"findings\":");
+    start.is_empty() || (1..=FORMAT).any(|version| start == header(version).as_bytes())
 }
 
 /// A file's path with the links among its folders followed.

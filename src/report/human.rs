@@ -42,8 +42,9 @@ pub fn write(view: &View, style: Style, out: &mut dyn Write) -> io::Result<()> {
     }
     let mut summary = summary::lines(view.report, view.omission());
     if view.least == Severity::Warning {
-        let infos = view.report.findings.iter().filter(|one| one.severity == Severity::Info);
-        let (mut not_judged, advice): (Vec<_>, Vec<_>) = infos.partition(|one| is_omission(one));
+        let infos = view.unlisted.iter().copied();
+        let (mut not_judged, advice): (Vec<_>, Vec<_>) =
+            infos.partition(|one: &&Finding| is_omission(one));
         let unlisted = advice.len() + not_judged.len().saturating_sub(MOST_NOT_JUDGED);
         not_judged.truncate(MOST_NOT_JUDGED);
         write_not_judged(&view::present(&not_judged), out)?;

@@ -35,10 +35,6 @@ use crate::lint::Report;
 use crate::parallel;
 use view::View;
 
-/// How many findings of one file are shown to a person, and to a program.
-const LIMIT_FOR_PEOPLE: usize = 100;
-const LIMIT_FOR_PROGRAMS: usize = 1000;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     /// With the source, labels and help
@@ -72,9 +68,7 @@ pub fn write(
     style: Style,
     out: &mut dyn Write,
 ) -> io::Result<Vec<String>> {
-    let limit = if format == Format::Human { LIMIT_FOR_PEOPLE } else { LIMIT_FOR_PROGRAMS };
-    let in_all = if format == Format::Sarif { sarif::MAX_RESULTS } else { usize::MAX };
-    let view = View::of(report, least, limit, in_all);
+    let view = View::of(report, least, format);
     match format {
         Format::Human => human::write(&view, style, out),
         Format::Short => short::write(&view, out),

@@ -2,11 +2,17 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashSet;
+
+use super::Format;
 use crate::finding::{Finding, Severity};
 use crate::lint::Report;
 use crate::syntax::{HOLE, Nesting, Span};
 use crate::{parallel, sort};
 
+/// How many findings of one file are shown to a person, and to a program.
+const LIMIT_FOR_PEOPLE: usize = 100;
+const LIMIT_FOR_PROGRAMS: usize = 1000;
 const MAX_MESSAGE_BYTES: usize = 1000;
 const MAX_RELATED: usize = 20;
 const MAX_NODES_NAMED: usize = 5;
@@ -16,6 +22,8 @@ pub struct View<'a> {
     pub findings: Vec<Finding>,
     /// The least severity that is listed.
     pub least: Severity,
+    /// Those below it.
+    pub unlisted: Vec<&'a Finding>,
     /// How many findings are past a limit.
     pub omitted: usize,
     /// The limit for the whole run, if it was passed.
@@ -23,16 +31,28 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    /// Of a file with more than `per_file` findings, or a run with more than `in_all`, the most
-    /// severe are shown.
-    pub fn of(report: &'a Report, least: Severity, per_file: usize, in_all: usize) -> Self {
-        let listed: Vec<_> = report.findings.iter().filter(|one| one.severity >= least).collect();
+    /// Of a file or a run with more findings than the format shows, the most severe are kept.
+    pub fn of(report: &'a Report, least: Severity, format: Format) -> Self {
+        let per_file = if format == Format::Human { LIMIT_FOR_PEOPLE } else { LIMIT_FOR_PROGRAMS };
+        let in_all = if format == Format::Sarif { super::sarif::MAX_RESULTS } else { usize::MAX };
+        let (mut listed, mut unlisted) = (Vec::new(), Vec::new());
+        for of_line in report.findings.chunk_by(is_on_one_line) {
+            // Who edits a line for one removed flag should hear of the next one on it.
+            let severe =
+                of_line.iter().filter(|one| format == Format::Human && one.severity >= least);
+            let rules: HashSet<_> = severe.map(|one| one.rule.name).collect();
+            for finding in of_line {
+                let is_akin = least == Severity::Warning && rules.contains(finding.rule.name);
+                if finding.severity >= least || is_akin { &mut listed } else { &mut unlisted }
+                    .push(finding);
+            }
+        }
         let by_file = listed.chunk_by(|one, next| one.span.file.name == next.span.file.name);
         let findings: Vec<_> =
             by_file.flat_map(|of_file| most_severe(of_file.iter().copied(), per_file)).collect();
         let cut_at = (findings.len() > in_all).then_some(in_all);
         let findings = present(&most_severe(findings, in_all));
-        Self { report, least, omitted: listed.len() - findings.len(), cut_at, findings }
+        Self { report, least, unlisted, omitted: listed.len() - findings.len(), cut_at, findings }
     }
 
     /// A sentence on what is not shown, if anything.
@@ -43,6 +63,10 @@ impl<'a> View<'a> {
         };
         (self.omitted > 0).then(|| format!("{} not shown: past the limit {limit}.", self.omitted))
     }
+}
+
+fn is_on_one_line(one: &Finding, next: &Finding) -> bool {
+    one.span.file.name == next.span.file.name && one.span.line() == next.span.line()
 }
 
 /// In their own order.

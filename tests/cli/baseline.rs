@@ -204,6 +204,9 @@ fn each_flag_on_a_line_is_a_finding_of_its_own() {
     let found = new_after(&repo, "", "kubelet", ("cni", "cni --cni-bin-dir=x --docker-endpoint=x"));
     assert_eq!(found, ["removed-flag", "removed-flag"]);
     assert!(repo.run("--format gitlab").stdout.contains("--docker-endpoint"));
+    // With an assumed version this one is an info, which a person sees beside the others.
+    repo.write("kubelet", "KUBELET_EXTRA_ARGS=--cni-bin-dir=/x --pod-infra-container-image=a\n");
+    assert!(repo.run("").stdout.contains("info[removed-flag]"));
 }
 
 fn user_data(content: &str) -> String {

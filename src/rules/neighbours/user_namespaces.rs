@@ -66,9 +66,16 @@ pub fn check(config: &Config) -> Option<Finding> {
         None => Some(USUAL_IDS_PER_POD).filter(|_| !config.is_partial())?,
     };
     let exits = |fault: String, help: &str| {
-        config
-            .blame(&UNUSABLE_ID_RANGE, &[gate], format!("{fault}, so the kubelet exits"))
-            .help(help)
+        let message = format!("{fault}, so the kubelet exits");
+        let finding = match &host.subordinate_ids {
+            Some(SubordinateIds::Range(range)) => {
+                let ids = (&range.span, "its subordinate IDs");
+                config.blame_with(&UNUSABLE_ID_RANGE, gate, ids, message)
+            }
+            // The machine is at fault, and no gate is missing from the config.
+            _ => Finding { label: None, ..config.blame(&UNUSABLE_ID_RANGE, &[gate], message) },
+        };
+        finding.help(help)
     };
     let range = match &host.subordinate_ids {
         Some(SubordinateIds::NoProgram) => {
@@ -86,17 +93,12 @@ pub fn check(config: &Config) -> Option<Finding> {
     };
     let of_range = range.and_then(|range| fault_of_range(range.value, per_pod, config));
     let mut of_pods = host.saved_mappings.iter();
-    let finding = match of_range {
-        Some(fault) => exits(fault, ONE_RANGE),
+    match of_range {
+        Some(fault) => Some(exits(fault, ONE_RANGE)),
         None => of_pods
             .find_map(|saved| fault_of_pod(saved, range.map(|range| range.value), per_pod))
-            .map(|(fault, help)| exits(fault, help))?,
-    };
-    Some(
-        range.into_iter().fold(finding, |finding, range| {
-            finding.related(range.span.clone(), "its subordinate IDs")
-        }),
-    )
+            .map(|(fault, help)| exits(fault, help)),
+    }
 }
 
 fn fault_of_range(

@@ -5,11 +5,22 @@ pub use super::platform::OnPlatform;
 use super::platform;
 use crate::finding::Finding;
 use crate::kubelet::allocatable::{Budget, Millis};
-use crate::kubelet::platform::Platform;
-use crate::kubelet::{Node, Requests, Resource};
+use crate::kubelet::catalog::Field;
+use crate::kubelet::platform::{Formula, Platform};
+use crate::kubelet::{Node, Requests, Resource, Setting};
 use crate::lint::NodeSummary;
 use crate::sort;
 use crate::sources::NodeOptions;
+
+/// The settings that the amounts follow from. A platform's formulas tie them to one another.
+const INPUTS: [Field; 6] = [
+    Field::MaxPods,
+    Field::PodsPerCore,
+    Field::KubeReserved,
+    Field::SystemReserved,
+    Field::ReservedSystemCpus,
+    Field::EvictionHard,
+];
 
 /// What is to run on the nodes, and where.
 #[derive(Debug, Default)]
@@ -26,6 +37,8 @@ pub struct Allocatable {
     pub node: NodeSummary,
     /// Of pods, and of each resource whose size was given.
     pub budgets: Vec<Budget>,
+    /// A plan marks one of the [`INPUTS`] as sensitive, so the budgets have no amounts.
+    pub is_sensitive: bool,
     /// The formulas that the budgets rest on.
     pub platform: Option<OnPlatform>,
     /// None if the workload has no pod.
@@ -103,14 +116,23 @@ pub fn of(node: &Node, node_options: &NodeOptions, workload: &Workload) -> Alloc
         super::resolve(sized.as_ref().unwrap_or(node), summary.target, node_options);
     summary.gaps = config.gaps();
     let budgets = Resource::ALL.into_iter().map(|resource| Budget::of(&config, resource));
-    let budgets: Vec<_> = budgets
+    let mut budgets: Vec<_> = budgets
         .filter(|budget| budget.capacity.is_some() || budget.resource == Resource::Pods)
         .collect();
+    let is_sensitive =
+        INPUTS.into_iter().filter_map(|field| config.given(field)).any(Setting::is_sensitive);
+    for budget in budgets.iter_mut().filter(|_| is_sensitive) {
+        (budget.kube_reserved, budget.system_reserved, budget.eviction) = (None, None, None);
+        budget.capacity.take_if(|_| budget.resource == Resource::Pods);
+    }
     if let Some(OnPlatform { formulas, .. }) = &mut platform {
         let has_budget = |resource| budgets.iter().any(|budget| budget.resource == resource);
-        formulas.retain(|it| has_budget(it.resource) && platform::is_used(&config, it.resource));
+        formulas.retain(|Formula { resource, .. }| {
+            !is_sensitive && has_budget(*resource) && platform::is_used(&config, *resource)
+        });
     }
-    let allocatable = Allocatable { node: summary, budgets, platform, placement: None, errors };
+    let allocatable =
+        Allocatable { node: summary, budgets, is_sensitive, platform, placement: None, errors };
     let placement = workload.pod.as_ref().map(|pod| allocatable.place(pod, &workload.system_pods));
     Allocatable { placement, ..allocatable }
 }

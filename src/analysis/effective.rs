@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::keys::shown_key;
 use crate::finding::Finding;
 use crate::kubelet::catalog::{Field, Type};
 use crate::kubelet::{
@@ -64,7 +65,7 @@ pub fn of(node: &Node, node_options: &NodeOptions) -> Effective {
         .iter()
         .filter(|flag| flag.spec.field(version).is_none())
         .filter(is_last_use)
-        .map(flag_value)
+        .map(|flag| flag_value(flag, &config))
         .collect();
     let of_flags = flags.iter().filter(|it| it.value.is_none()).map(|it| format!("--{}", it.name));
     let unknown = fields.flat_map(|field| unknown_paths(&config, field)).chain(of_flags).collect();
@@ -79,7 +80,9 @@ fn unknown_paths(config: &Config, field: Field) -> Vec<String> {
         _ if field.spec().type_in(config.target.version) == Type::Section => Vec::new(),
         Some(Typed::Map(map)) => {
             let keys = map.pairs.iter().filter(|pair| pair.value.is_none());
-            whole(map.open).into_iter().chain(keys.map(|it| format!("{path}.{}", it.key))).collect()
+            let key =
+                |pair| shown_key(field, pair).map_or(path.into(), |key| format!("{path}.{key}"));
+            whole(map.open).into_iter().chain(keys.map(key)).collect()
         }
         Some(value) => Vec::from_iter(whole(!value.is_whole())),
         None => Vec::from_iter(whole(config.is_partial())),
@@ -91,11 +94,17 @@ pub(super) fn setting<'a>(config: &'a Config, field: Field) -> Option<Cow<'a, Se
     with_reserved_cpus(config, field).map(Cow::Owned).or(running(config, field).map(Cow::Borrowed))
 }
 
-fn flag_value(flag: &FlagUse) -> FlagValue {
-    let is_sensitive = flag.origin.value.is_sensitive();
+fn flag_value(flag: &FlagUse, config: &Config) -> FlagValue {
+    let is_sensitive = is_sensitive(flag, config);
     let secrecy = if is_sensitive { Secrecy::Whole } else { Secrecy::of_flag(flag.spec) };
     let value = flag_text(flag).map(|value| secrecy.masked(&value));
     FlagValue { name: flag.spec.name, value, origin: flag.origin.clone() }
+}
+
+/// A repeat of a flag may add to its earlier uses.
+pub(super) fn is_sensitive(flag: &FlagUse, config: &Config) -> bool {
+    let mut uses = config.flags.iter().filter(|other| other.spec.name == flag.spec.name);
+    flag.span.file.has_sensitive() && uses.any(|other| other.origin.value.is_sensitive())
 }
 
 /// None if unknown.
@@ -155,16 +164,15 @@ fn describe(field: Field, setting: &Setting, config: &Config) -> FieldValue {
     let kind = spec.type_in(version);
     let mut value = setting.value.to_json(kind);
     Secrecy::of_field(field).mask_json(&mut value);
-    let key_origins: Vec<(String, Origin)> = match &setting.value {
+    let mut key_origins: Vec<(String, Origin)> = match &setting.value {
         Typed::Map(map) if value.is_object() => {
             map.pairs.iter().map(|pair| (pair.key.to_string(), pair.origin.clone())).collect()
         }
         _ => Vec::new(),
     };
-    let is_sensitive = setting.origin.value.is_sensitive()
-        || key_origins.iter().any(|(_, origin)| origin.value.is_sensitive());
-    if is_sensitive && kind != Type::Section && !value.is_null() {
+    if setting.is_sensitive() && kind != Type::Section && !value.is_null() {
         value = Secrecy::MASK.into();
+        key_origins.clear();
     }
     let is_set = setting.origin.layer > Layer::Default && !config.is_dump();
     let is_empty_collection = setting.value.is_zero() && (value.is_array() || value.is_object());

@@ -3,6 +3,7 @@
 pub mod allocatable;
 pub mod diff;
 pub mod effective;
+mod keys;
 mod meaning;
 pub mod migrate;
 mod node;

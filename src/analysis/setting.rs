@@ -5,6 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::effective;
+use super::keys::shown_key;
 use super::meaning::{Kind, Meaning};
 use crate::kubelet::catalog::{Field, FlagSpec, GateSpec, NEWEST, Type};
 use crate::kubelet::{Config, Gate, Origin, Secrecy, Setting, Typed};
@@ -26,6 +27,8 @@ pub struct Observed {
     /// As a config file would have it. Null if it is unset or unknown.
     pub value: Value,
     pub origin: Option<Origin>,
+    /// A plan marks it so.
+    pub is_sensitive: bool,
 }
 
 impl fmt::Display for SettingPath {
@@ -94,7 +97,7 @@ pub fn keys_of(field: Field, configs: &[&Config]) -> Vec<SettingPath> {
     for config in configs {
         match effective::setting(config, field).as_deref().map(|setting| &setting.value) {
             Some(Typed::Map(map)) => {
-                keys.extend(map.pairs.iter().map(|pair| Some(pair.key.to_string())));
+                keys.extend(map.pairs.iter().map(|pair| shown_key(field, pair)));
                 keys.extend(map.open.then_some(None));
             }
             None if !config.is_partial() => {}
@@ -123,10 +126,11 @@ fn observe_field(config: &Config, field: Field, key: Option<&str>) -> Observed {
         meaning: Some(Meaning::of(field, version, &value)),
         value,
         origin: Some(origin.clone()),
+        is_sensitive: origin.value.is_sensitive(),
     };
     let Some(setting) = effective::setting(config, field) else {
         let meaning = (!config.is_partial()).then_some(Meaning::Unset);
-        return Observed { meaning, value: Value::Null, origin: None };
+        return Observed { meaning, ..Observed::unknown(None) };
     };
     let Setting { value, origin } = &*setting;
     // `/configz` hides the headers' values.
@@ -144,7 +148,8 @@ fn observe_field(config: &Config, field: Field, key: Option<&str>) -> Observed {
             None => absent_key(config, field, key, origin),
         },
         (None, _) if value.is_whole() && !is_hidden => {
-            known(value.to_json(field.spec().type_in(version)), origin)
+            let whole = known(value.to_json(field.spec().type_in(version)), origin);
+            Observed { is_sensitive: setting.is_sensitive(), ..whole }
         }
         _ => Observed::unknown(Some(origin)),
     }
@@ -160,11 +165,12 @@ fn absent_key(config: &Config, field: Field, key: &str, map: &Origin) -> Observe
             meaning: Some(kind.read(&value)),
             value,
             origin: Some(gate.origin.clone()),
+            is_sensitive: gate.origin.value.is_sensitive(),
         };
     }
     let is_amount = matches!(kind, Kind::Quantity | Kind::Threshold);
     let meaning = Some(if is_amount { Meaning::Number(0) } else { Meaning::Unset });
-    Observed { meaning, value: Value::Null, origin: Some(map.clone()) }
+    Observed { meaning, ..Observed::unknown(Some(map)) }
 }
 
 fn observe_flag(config: &Config, name: &str) -> Observed {
@@ -175,7 +181,7 @@ fn observe_flag(config: &Config, name: &str) -> Observed {
         }
         let default = spec.and_then(|spec| spec.default(config.target));
         let meaning = Some(default.map_or(Meaning::Unset, flag_meaning));
-        return Observed { meaning, value: default.into(), origin: None };
+        return Observed { meaning, value: default.into(), ..Observed::unknown(None) };
     };
     let Some(text) = effective::flag_text(flag) else {
         return Observed::unknown(Some(&flag.origin));
@@ -187,7 +193,8 @@ fn observe_flag(config: &Config, name: &str) -> Observed {
         Typed::Bool(value) => flag_meaning(&value.to_string()),
         _ => flag_meaning(&text),
     };
-    Observed { meaning: Some(meaning), value: text.into(), origin: Some(flag.origin.clone()) }
+    let (origin, is_sensitive) = (Some(flag.origin.clone()), effective::is_sensitive(flag, config));
+    Observed { meaning: Some(meaning), value: text.into(), origin, is_sensitive }
 }
 
 /// The catalog gives no default for a flag whose default is Go's zero.
@@ -201,16 +208,12 @@ fn flag_meaning(text: &str) -> Meaning {
 
 impl Observed {
     fn unknown(origin: Option<&Origin>) -> Self {
-        Self { meaning: None, value: Value::Null, origin: origin.cloned() }
-    }
-
-    pub fn is_sensitive(&self) -> bool {
-        self.origin.as_ref().is_some_and(|origin| origin.value.is_sensitive())
+        Self { meaning: None, value: Value::Null, origin: origin.cloned(), is_sensitive: false }
     }
 
     /// The value as it may be shown.
     pub fn masked(&self, path: &SettingPath) -> Value {
-        match self.is_sensitive() && !self.value.is_null() {
+        match self.is_sensitive && !self.value.is_null() {
             true => Secrecy::MASK.into(),
             false => path.masked(&self.value),
         }

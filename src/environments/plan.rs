@@ -4,6 +4,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use foldhash::{HashMap, HashSet};
 
 use super::{Environment, Project, Rendered, Renderer, Rendering};
@@ -225,6 +227,14 @@ impl Tidier<'_> {
                 self.strings.push(value.span.clone());
                 return value.clone();
             }
+            // User data is base64, whatever its first line is.
+            Data::String(text) => match STANDARD.decode(text.as_bytes()).map(String::from_utf8) {
+                Ok(Ok(content)) if (self.project.has_marker)(&content) => {
+                    self.strings.push(value.span.clone());
+                    Data::String(Text::decoded(&content, &text.span()))
+                }
+                _ => return value.clone(),
+            },
             _ => return value.clone(),
         };
         Value { data, span: value.span.clone(), style: value.style }

@@ -25,7 +25,9 @@ impl Fix {
         message: impl Into<String>,
         edits: impl IntoIterator<Item = Option<Edit>>,
     ) -> Option<Self> {
-        let edits = edits.into_iter().collect::<Option<_>>()?;
+        // A plan is written by a program, and its diff would show the values that it marks.
+        let allowed = |edit: Option<Edit>| edit.filter(|edit| !edit.span.file.has_sensitive());
+        let edits = edits.into_iter().map(allowed).collect::<Option<_>>()?;
         Some(Self { message: message.into(), safe: false, edits })
     }
 }

@@ -73,6 +73,8 @@ pub struct Finding {
     pub cause: Option<Span>,
     /// The node's settings at its places.
     pub written: Vec<Written>,
+    /// Those of its node's settings that a plan marks as sensitive. Its text may follow from any.
+    pub sensitive: Vec<Written>,
     /// The further settings that it is about, to which none of its places points.
     pub involves: Vec<String>,
     pub related: Vec<Related>,

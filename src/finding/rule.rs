@@ -41,6 +41,7 @@ impl Rule {
             field: None,
             cause: None,
             written: Vec::new(),
+            sensitive: Vec::new(),
             involves: Vec::new(),
             related: Vec::new(),
             fix: None,

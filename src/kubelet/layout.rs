@@ -28,12 +28,19 @@ impl Node {
         all
     }
 
+    /// The settings that a plan marks as sensitive.
+    pub fn sensitive(&self) -> Vec<Written> {
+        let mut all = if self.anchor.file.has_sensitive() { self.layout() } else { Vec::new() };
+        all.retain(|setting| setting.value.span.is_sensitive());
+        all
+    }
+
     /// Gives each finding the settings at its places.
     pub fn locate(&self, findings: &mut [Finding]) {
         if findings.is_empty() {
             return;
         }
-        let layout = self.layout();
+        let (layout, sensitive) = (self.layout(), self.sensitive());
         let places = layout.iter().flat_map(|setting| {
             [setting.key.span(), setting.value.span.clone()].map(|place| (place, setting))
         });
@@ -61,6 +68,7 @@ impl Node {
                 around
             };
             finding.written = finding.spans().flat_map(around).cloned().collect();
+            finding.sensitive.clone_from(&sensitive);
         }
     }
 }

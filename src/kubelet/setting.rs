@@ -103,6 +103,19 @@ pub struct ShutdownPriority {
     pub seconds: i64,
 }
 
+impl Setting {
+    /// Whether a plan marks any part of it as sensitive. The parts may come from several places.
+    pub fn is_sensitive(&self) -> bool {
+        self.origin.value.is_sensitive()
+            || match &self.value {
+                Typed::List(list) => list.items.iter().any(|item| item.span.is_sensitive()),
+                Typed::Map(map) => map.pairs.iter().any(|pair| pair.origin.value.is_sensitive()),
+                Typed::Taints(taints) => taints.iter().any(|taint| taint.span.is_sensitive()),
+                _ => false,
+            }
+    }
+}
+
 impl Pair {
     /// For a finding's `field`, such as `kubeReserved.cpu`.
     pub fn path(&self) -> String {

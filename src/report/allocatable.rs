@@ -161,6 +161,11 @@ fn formulas(OnPlatform { platform, formulas }: &OnPlatform) -> Option<String> {
 }
 
 fn unknowns(one: &Allocatable) -> Option<String> {
+    if one.is_sensitive {
+        return Some(format!(
+            "{UNKNOWN} is not shown: it follows from a value that the plan marks as sensitive."
+        ));
+    }
     let lacks_input = |it: &&OnPlatform| it.formulas.iter().any(|formula| formula.amount.is_none());
     if let Some(OnPlatform { platform, .. }) = one.platform.as_ref().filter(lacks_input) {
         let options = platform.pod_limit_options();

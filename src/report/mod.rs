@@ -19,6 +19,7 @@ pub mod migrate;
 mod repository;
 mod sarif;
 mod secrets;
+mod sensitive;
 mod short;
 mod summary;
 mod view;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
+use super::sensitive;
 use crate::finding::{Finding, Secrecy, Written};
 use crate::kubelet::catalog::Field;
 use crate::project::is_syntax_error;
@@ -45,7 +46,9 @@ impl Shown {
             || finding.missing_from.is_some();
         for place in finding.spans().filter(|place| finding.written_at(place).next().is_none()) {
             let own = place.source().split(" #").next().unwrap_or_default();
-            if place.inner_line().is_some() && !place.is_sensitive() {
+            if place.is_sensitive() {
+                continue;
+            } else if place.inner_line().is_some() {
                 // An excerpt shows too little of a blob to give anything away.
                 self.add(place);
             } else if *place != finding.span
@@ -53,12 +56,12 @@ impl Shown {
             {
                 self.add_expression(place);
             } else if is_unparsed || own.trim_end().contains('\n') {
-                let range = place.range();
-                let around = range.start.saturating_sub(REACH)..range.end + REACH;
+                // A plan repeats its sensitive values where it does not mark them.
+                let reach = if place.file.has_sensitive() { 0 } else { REACH };
+                let around = place.range().start.saturating_sub(reach)..place.range().end + reach;
                 lines_of(place).for_each(|line| self.add_names(place, line, &around));
             } else {
                 let secrecy = secrecy_of(finding).or_else(|| Secrecy::of_meant(own));
-                let secrecy = secrecy.max(place.is_sensitive().then_some(Secrecy::Whole));
                 let text = Text::of_file(&place.file);
                 let (start, end) = (place.range().start, place.range().start + own.len());
                 self.add_text(&text.slice(start..end), secrecy.unwrap_or(Secrecy::Plain));
@@ -76,8 +79,7 @@ impl Shown {
     }
 
     fn add_value(&mut self, value: &Value, secrecy: Secrecy, depth: usize) {
-        let own = if value.span.is_sensitive() { Secrecy::Whole } else { secrecy };
-        value.scalar_text().inspect(|text| self.add_text(text, own));
+        value.scalar_text().inspect(|text| self.add_text(text, secrecy));
         for item in value.items().iter().take(MAX_ITEMS) {
             self.add_value(item, secrecy, depth + 1);
         }
@@ -145,7 +147,8 @@ impl Shown {
     }
 
     fn add(&mut self, part: &Span) {
-        for line in lines_of(part).filter(|_| part.is_users() && !part.range().is_empty()) {
+        let may_show = part.is_users() && !part.range().is_empty() && !part.is_sensitive();
+        for line in lines_of(part).filter(|_| may_show) {
             self.parts.entry((part.file.name.clone(), line)).or_default().push(part.range());
         }
     }
@@ -173,10 +176,8 @@ pub fn hide_in(finding: &mut Finding) {
     let shown = Shown::of(finding);
     let secrets: HashSet<_> = shown.secrets.iter().flat_map(|secret| runs(secret)).collect();
     let setting = secrecy_of(finding);
-    let secrecy = match finding.span.is_sensitive() {
-        true => Secrecy::Whole,
-        false => setting.filter(|_| finding.written.is_empty()).unwrap_or(Secrecy::Plain),
-    };
+    let secrecy = setting.filter(|_| finding.written.is_empty()).unwrap_or(Secrecy::Plain);
+    sensitive::withhold(finding);
     let hide = |text: &mut String| {
         if !secrets.is_empty() || secrecy != Secrecy::Plain || text.contains("://") {
             *text = masked_message(text, &shown.secrets, &secrets, secrecy);
@@ -185,10 +186,6 @@ pub fn hide_in(finding: &mut Finding) {
     let related = finding.related.iter_mut().map(|related| &mut related.message);
     let optional = [&mut finding.help, &mut finding.label].into_iter().flatten();
     related.chain(optional).chain([&mut finding.message]).for_each(hide);
-    if finding.span.is_sensitive() && finding.help.as_ref().is_some_and(|help| help.contains(MASK))
-    {
-        finding.help = Some("the value is marked as sensitive, so it is not shown".into());
-    }
     finding.field.iter_mut().for_each(|field| *field = without(&secrets, field, MASK));
     let Some(fix) = &mut finding.fix else { return };
     hide(&mut fix.message);

@@ -101,6 +101,10 @@ impl SourceFile {
         self.sensitive.get_or_init(|| values);
     }
 
+    pub fn has_sensitive(&self) -> bool {
+        self.is_sensitive(0..self.text.len())
+    }
+
     /// Whether a range has any part of such a value.
     pub fn is_sensitive(&self, range: Range<usize>) -> bool {
         let values = self.sensitive.get().map_or(&[][..], Vec::as_slice);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::diff::{brief, configs, diff};
 use crate::fleet::{edit, fleet};
-use crate::repo::{NONE, Outcome, Repo, config};
+use crate::repo::{FORMATS, NONE, Outcome, Repo, config};
 
 const PLAN: &str = "-k 1.33 samples/plan/plan.json";
 
@@ -238,6 +238,53 @@ fn a_plan_is_judged_by_its_planned_values_and_keeps_its_secrets() {
         let Outcome { stdout, stderr, .. } = repo.run(&format!("{command} {PLAN}"));
         assert!(stdout.contains("cpuManagerPolicy"), "{command}: {stdout}");
         assert!(!stdout.contains("hunter") && !stderr.contains("hunter"), "{command}: {stdout}");
+    }
+}
+
+/// The values are `hunter2` and 7391 before the plan, and `hunter3` and 7393 after it.
+#[test]
+fn no_command_shows_a_sensitive_value_or_what_follows_from_it() {
+    let repo = Repo::new()
+        .with("plan.json", include_str!("../../fixtures/sensitive-plan/plan.json"))
+        .with("w1.log", "E0102 10:00:00.000000 1 run.go:72] \"command failed\" err=\"failed to parse kubelet flag: unknown flag: --network-plugin\"\n")
+        .with(".kubelet-lint.yaml", "node: cpu=2,memory=8Gi\nprofile: cis\nrequire: {maxPods: {max: 9}}\n");
+    let findings = [&FORMATS[..], &["markdown"]].concat();
+    let commands: [(_, &[_]); 10] = [
+        ("check --verbose --min-severity info", &findings),
+        ("check --diff --unsafe-fixes", &["human"]),
+        ("upgrade --to 1.37 --min-severity info", &findings),
+        ("diff", &["human", "json", "markdown"]),
+        ("diff .", &["human", "json", "markdown"]),
+        ("effective", &["json"]),
+        ("effective --all", &["human"]),
+        ("allocatable --platform eks --pod memory=1Mi", &["human", "json"]),
+        ("migrate --host *.object", &["human", "json"]),
+        ("why w1.log", &["human", "json"]),
+    ];
+    // The values, their start in base64, the memory that they leave, and the sum of the reservations.
+    let secrets = ["hunter", "7391", "7393", "IyBodW50", "IyEv", "699Mi", "7.22", "16.2"];
+    for (command, formats) in commands {
+        for format in formats {
+            let plan = if command == "diff ." { "" } else { "plan.json" };
+            let args = format!("{command} -k 1.33 --format {format} {plan}");
+            let Outcome { stdout, stderr, .. } = repo.run(&args);
+            let said = stdout + &stderr;
+            let ran = ["terraform_data.", "plan.json", "Would fix 0", "as sensitive"];
+            assert!(ran.iter().any(|word| said.contains(word)), "{args}: {said}");
+            assert_eq!(
+                secrets.iter().find(|secret| said.contains(**secret)),
+                None,
+                "{args}: {said}"
+            );
+        }
+    }
+    let amounts = repo.run("allocatable -k 1.33 --format json --host *.amounts plan.json").json();
+    assert_eq!(amounts["nodes"][0]["allocatable"]["memory_bytes"], Value::Null);
+    let shown = repo.run("-k 1.33 --format short plan.json").stdout;
+    for kept in
+        ["`--network-plugin` was removed in 1.24", "`system` is not a value of `cgroupDriver`"]
+    {
+        assert!(shown.contains(kept), "{shown}");
     }
 }
 

@@ -272,9 +272,14 @@ fn change(
         && !before.is_dump()
         && !after.is_dump()
         && inputs::of_setting(&path, &old, before) != inputs::of_setting(&path, &new, after);
-    // A dump is what already runs, and an amount would give a sensitive value away.
-    let has_effect = is_known && !after.is_dump() && !old.is_sensitive() && !new.is_sensitive();
-    let consequence = has_effect.then(|| consequence(&path, before, after)).flatten();
+    // A dump is what already runs, and an amount may give a sensitive value away.
+    let has_effect = is_known && !after.is_dump();
+    let is_telling = |consequence: &mut Consequence| {
+        consequence.text.contains(char::is_numeric)
+            && [before, after].iter().any(|side| !side.node.sensitive().is_empty())
+    };
+    let mut consequence = has_effect.then(|| consequence(&path, before, after)).flatten();
+    consequence.take_if(is_telling);
     let nodes = Nodes::default();
     Some(Change { path, old, new, place, is_removal, has_new_input, consequence, nodes })
 }

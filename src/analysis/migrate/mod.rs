@@ -67,6 +67,8 @@ pub enum CannotMigrate {
     TooOld,
     #[error("the config file is a template or does not parse, so flags cannot be merged into it")]
     UnreadableFile,
+    #[error("the plan marks this node's settings as sensitive, and `migrate` would print them")]
+    Sensitive,
     #[error("{0}")]
     Installer(String),
     #[error("cannot write YAML: {0}")]
@@ -79,6 +81,8 @@ pub fn of(node: &Node, node_options: &NodeOptions) -> Result<Migration, CannotMi
     let version = before.target.version;
     if version < FIRST_WITH_CONFIG_FILE {
         return Err(CannotMigrate::TooOld);
+    } else if !node.sensitive().is_empty() {
+        return Err(CannotMigrate::Sensitive);
     }
     let node_config = node.installer.map(|name| {
         installer::node_config(node)

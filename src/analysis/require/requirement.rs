@@ -4,10 +4,11 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 
+use crate::analysis::keys::known_keys;
 use crate::analysis::meaning::{Kind, Meaning};
 use crate::analysis::setting::{SettingPath, has_keys};
 use crate::finding::nearest;
-use crate::kubelet::catalog::{Field, GateSpec, NEWEST, OLDEST, Type};
+use crate::kubelet::catalog::{Field, NEWEST, OLDEST, Type};
 use crate::values::{Duration, Quantity, Version};
 
 /// The bounds' texts. Only for a list may `equals` have other than one.
@@ -39,20 +40,6 @@ pub(super) enum Test {
     OneOf(Vec<Meaning>),
 }
 
-/// The keys that a map may have. None if any name is allowed.
-fn keys_of(field: Field) -> Option<Vec<&'static str>> {
-    Some(match field {
-        Field::KubeReserved | Field::SystemReserved => crate::rules::RESOURCES.into(),
-        Field::EvictionHard
-        | Field::EvictionSoft
-        | Field::EvictionSoftGracePeriod
-        | Field::EvictionMinimumReclaim => crate::rules::SIGNALS.map(|(name, _)| name).into(),
-        Field::QosReserved => vec!["memory"],
-        Field::FeatureGates => GateSpec::all().iter().map(|gate| gate.name).collect(),
-        _ => return None,
-    })
-}
-
 /// The field and the key that a path such as `evictionHard.memory.available` names.
 pub fn setting_named(text: &str) -> Result<(Field, Option<String>), String> {
     if let Some(field) = Field::from_path(text) {
@@ -66,7 +53,7 @@ pub fn setting_named(text: &str) -> Result<(Field, Option<String>), String> {
                 inner.path()
             )),
             _ if has_keys(field) => {
-                let key = keys_of(field).map_or("KEY", |keys| keys[0]);
+                let key = known_keys(field).map_or("KEY", |keys| keys[0]);
                 Err(format!("`{text}` is a map; name one key, such as `{text}.{key}`"))
             }
             (_, Type::HeaderMap | Type::Taints | Type::VModule)
@@ -79,7 +66,7 @@ pub fn setting_named(text: &str) -> Result<(Field, Option<String>), String> {
     if let Some((field, key)) = text.split_once('.').and_then(|(head, key)| {
         Some((Field::from_path(head).filter(|field| has_keys(*field))?, key))
     }) {
-        let keys = keys_of(field).filter(|keys| !keys.contains(&key));
+        let keys = known_keys(field).filter(|keys| !keys.contains(&key));
         let Some(keys) = keys else { return Ok((field, Some(key.into()))) };
         let map = field.path();
         return Err(match nearest(key, keys.iter().copied()) {

@@ -25,7 +25,7 @@ pub use limits::{MAX_FILE_BYTES, check_size};
 pub use path::{display_name, normalize};
 pub use project::SETTINGS_FILE;
 pub use revision::Revision;
-pub use walk::{Filter, MAX_FILES_AROUND};
+pub use walk::Filter;
 
 use crate::finding::Failure;
 use crate::parallel;
@@ -57,7 +57,6 @@ pub struct Files<'a> {
     listing: Listing,
     /// An archive that stands for a folder at its place.
     mounted: Option<(PathBuf, Arc<Archive>)>,
-    is_cut_short: bool,
     earlier: Option<Earlier<'a>>,
     unsaved: HashMap<PathBuf, &'a [u8]>,
     loaded: Mutex<HashMap<PathBuf, Arc<SourceFile>>>,
@@ -88,15 +87,10 @@ impl<'a> Files<'a> {
     /// The projects that some paths lie in. Each has been walked.
     pub fn around(named: &[PathBuf], unsaved: &'a Unsaved, filter: &dyn Filter) -> Vec<Self> {
         let walked = |mut project: Project| {
-            let whole = walk::list(&project, filter);
-            let is_cut_short = whole.is_none();
-            let listing = whole.unwrap_or_else(|| {
-                project.is_narrow = true;
-                walk::list(&project, filter).unwrap_or_default()
-            });
+            let listing = walk::list(&project, filter);
             let links = listing.links.iter().filter(|link| project.covers(link));
             project.linked = links.filter_map(|link| project.follow(link)).collect();
-            Self { listing, is_cut_short, ..Self::of(project, unsaved) }
+            Self { listing, ..Self::of(project, unsaved) }
         };
         Project::around(named).into_iter().map(walked).collect()
     }
@@ -106,9 +100,9 @@ impl<'a> Files<'a> {
         Self { earlier: Some(earlier), ..self }
     }
 
-    /// Whether the project is past [`MAX_FILES_AROUND`], so that only the named paths are read.
-    pub fn is_cut_short(&self) -> bool {
-        self.is_cut_short
+    /// The limit on the files around the named paths, if the project is past it.
+    pub fn passed_limit(&self) -> Option<usize> {
+        self.listing.passed_limit
     }
 
     /// For a run that walks nothing. A place is then a path as the user spelt it.

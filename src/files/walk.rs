@@ -15,7 +15,9 @@ use crate::parallel;
 /// About how many files of an ignored folder are listed.
 const MAX_IGNORED_FILES: usize = 200;
 /// How many files and folders of a project may lie outside the named ones.
-pub const MAX_FILES_AROUND: usize = 200_000;
+const MAX_FILES_AROUND: usize = 200_000;
+/// The same with no landmark, where the folder may as well be one of downloads.
+const MAX_FILES_AROUND_UNMARKED: usize = 20_000;
 
 /// The user's settings, as far as they steer a walk. Paths are as the user would spell them.
 pub trait Filter: Sync {
@@ -37,6 +39,8 @@ pub(super) struct Listing {
     /// Those that a `.gitignore` matches where there is no git to say whether they are tracked.
     pub maybe_tracked: Vec<PathBuf>,
     pub failures: Vec<Failure>,
+    /// The limit on the files around the named paths, if it kept any from being listed.
+    pub passed_limit: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,20 +66,25 @@ struct Walk<'a> {
     filter: &'a dyn Filter,
 }
 
-/// `None` if there is more around the named paths than [`MAX_FILES_AROUND`].
-pub(super) fn list(project: &Project, filter: &dyn Filter) -> Option<Listing> {
+/// Past the limit, it has only what is named and the files right in the folders above that.
+pub(super) fn list(project: &Project, filter: &dyn Filter) -> Listing {
     let on_the_way = project.named.iter().flat_map(|place| place.ancestors()).collect();
     let walk = Walk { project, on_the_way, filter };
     let is_narrow = project.is_narrow && !project.covers(Path::new("."));
     let wanted = if is_narrow { Wanted::Named } else { Wanted::All };
+    let is_marked = LANDMARKS.iter().any(|name| project.root.join(name).exists());
+    let limit = if is_marked { MAX_FILES_AROUND } else { MAX_FILES_AROUND_UNMARKED };
+    let is_near = |folder: &Path| project.covers(folder) || walk.on_the_way.contains(folder);
     let mut level =
         vec![Folder { place: PathBuf::new(), ignores: Ignores::above(&project.root), wanted }];
     let (mut all, mut around) = (Listing::default(), 0);
     while !level.is_empty() {
         let mut next = Vec::new();
         for batch in level.chunks(1024) {
+            let is_cut = all.passed_limit.is_some();
+            let batch = Vec::from_iter(batch.iter().filter(|one| !is_cut || is_near(&one.place)));
             for (folder, (listing, inner)) in
-                batch.iter().zip(parallel::map(batch, |folder| walk.read(folder)))
+                batch.iter().zip(parallel::map(&batch, |folder| walk.read(folder)))
             {
                 if !project.covers(&folder.place) {
                     around += listing.files.len() + inner.len();
@@ -88,11 +97,14 @@ pub(super) fn list(project: &Project, filter: &dyn Filter) -> Option<Listing> {
                 all.failures.extend(listing.failures);
                 next.extend(inner);
             }
-            if !project.is_narrow && around.saturating_sub(project.named.len()) > MAX_FILES_AROUND {
-                return None;
+            if !is_narrow && around.saturating_sub(project.named.len()) > limit {
+                all.passed_limit = Some(limit);
             }
         }
         level = next;
+    }
+    if all.passed_limit.is_some() {
+        all.files.retain(|place| place.parent().is_some_and(is_near));
     }
     // What is named is read even if it is odd or absent, so that the user hears why it cannot be.
     let listed: HashSet<_> = all.files.iter().filter(|it| project.named.contains(*it)).collect();
@@ -100,7 +112,7 @@ pub(super) fn list(project: &Project, filter: &dyn Filter) -> Option<Listing> {
     let left: Vec<_> = project.named.iter().filter(is_left).cloned().collect();
     all.files.extend(left);
     all.files.sort_unstable_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
-    Some(all)
+    all
 }
 
 impl Walk<'_> {

@@ -106,8 +106,9 @@ fn in_project<T: Send>(
     };
     scan.findings.extend(too_large);
     scan.seen.files = asked_for;
-    if files.is_cut_short() {
-        scan.findings.extend(marked.first().map(unchecked::alone));
+    if let Some(limit) = files.passed_limit() {
+        let named = marked.iter().find(|file| files.is_asked_for(file));
+        scan.findings.extend(named.map(|file| unchecked::alone(file, limit)));
     }
     let (context, claims) = (files.read_as_context(), Vec::new());
     Scan { context, claims, failures: files.into_failures(), ..scan }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::description::is_description;
 use super::lines;
-use crate::artifacts::{Artifact, Format, is_prose, is_vendored, unchecked};
-use crate::files::{Files, MAX_FILES_AROUND};
+use crate::artifacts::{Artifact, Format, UNCHECKED_SETTINGS, is_prose, is_vendored, unchecked};
+use crate::files::Files;
 use crate::finding::Finding;
 use crate::kubelet::KIND;
 use crate::syntax::{SourceFile, Span, Text};
@@ -31,11 +31,11 @@ pub fn too_large(file: &Arc<SourceFile>, excess: &str, files: &Files) -> Option<
 }
 
 /// For a named file whose project has too many others to read.
-pub fn alone(file: &Arc<SourceFile>) -> Finding {
-    let reason = format!(
-        "the files around it were not read, as its project has more than the limit of \
-         {MAX_FILES_AROUND}"
+pub fn alone(file: &Arc<SourceFile>, limit: usize) -> Finding {
+    let message = format!(
+        "settings in other folders than this one and those above it are not checked: the project \
+         has more than the limit of {limit} files"
     );
-    unchecked(Span::new(file, 0..0), &reason)
-        .help("put a `.kubelet-lint.yaml` at the top of the folder that holds the cluster's files")
+    let help = "put a `.kubelet-lint.yaml` at the top of the folder that holds the cluster's files";
+    UNCHECKED_SETTINGS.at(Span::new(file, 0..0), message).help(help)
 }

@@ -23,6 +23,8 @@ pub struct Report {
     pub suppressed: usize,
     /// The nodes' errors that stand in files which were not asked for.
     pub elsewhere: Vec<Finding>,
+    /// Those that name what was not judged, where their rule is off. They are still counted.
+    pub unlisted: Vec<Finding>,
     pub seen: Seen,
 }
 
@@ -67,12 +69,13 @@ impl Report {
             files: scan.files,
             suppressed: 0,
             elsewhere,
+            unlisted: Vec::new(),
             seen: scan.seen,
         }
     }
 
     pub fn omissions(&self) -> Omissions {
-        Omissions::of(self.findings.iter(), self.nodes.iter())
+        Omissions::of(self.findings.iter().chain(&self.unlisted), self.nodes.iter())
     }
 
     pub fn count(&self, severity: Severity) -> usize {

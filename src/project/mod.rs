@@ -234,6 +234,8 @@ impl Project {
         let scope = (!self.baselines.is_empty()).then(|| self.scope(&report));
         let commented = suppress::by_comments(&mut report, unused, |file| self.choices(file));
         report.suppressed += self.chosen(commented).len();
+        report.unlisted =
+            report.findings.iter().filter(|one| self.is_unlisted(one)).cloned().collect();
         report.findings = self.chosen(report.findings);
         report.elsewhere = self.chosen(report.elsewhere);
         let mut stale = Vec::new();
@@ -272,6 +274,15 @@ impl Project {
             .zip(kept)
             .filter_map(|(finding, kept)| kept.then_some(finding))
             .collect()
+    }
+
+    /// Whether a finding names what was not judged on a chosen host, and its rule is off.
+    fn is_unlisted(&self, finding: &Finding) -> bool {
+        let (file, hosts) = (&finding.span.file, &self.options.hosts);
+        lint::is_omission(finding)
+            && self.choices(&file.name).severity(finding).is_none()
+            && !file.path().is_some_and(|path| self.is_excluded(path))
+            && (finding.nodes.is_empty() || finding.nodes.iter().any(|name| hosts.include(name)))
     }
 
     /// Whether a file is left out though it was named.

@@ -95,6 +95,15 @@ pub fn presentable<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<F
 
 /// The report of a run that could not start.
 pub fn of_failure(failure: Failure) -> Report {
-    let (findings, nodes, files, elsewhere, seen) = Default::default();
-    Report { findings, nodes, failures: vec![failure], files, suppressed: 0, elsewhere, seen }
+    let (findings, nodes, files, elsewhere, unlisted, seen) = Default::default();
+    Report {
+        findings,
+        nodes,
+        failures: vec![failure],
+        files,
+        suppressed: 0,
+        elsewhere,
+        unlisted,
+        seen,
+    }
 }

@@ -43,6 +43,8 @@ pub struct Cohort<'a> {
     pub definitions: BTreeMap<&'a str, Definition<'a>>,
     /// They may have further variables, which cannot be seen.
     pub has_hidden: bool,
+    /// The last file that keeps some from being seen.
+    pub(super) hidden_by: Option<&'a Variables>,
     /// An expression asks for their groups.
     pub depends_on_groups: bool,
     pub class: usize,
@@ -66,7 +68,9 @@ impl<'a> Cohort<'a> {
 
     fn apply(&mut self, variables: &'a Variables, relevant: &HashSet<&str>) {
         self.layers = self.layers.saturating_add(1);
-        self.has_hidden |= variables.has_hidden;
+        if variables.has_hidden {
+            (self.has_hidden, self.hidden_by) = (true, Some(variables));
+        }
         for entry in variables.entries.iter().filter(|one| relevant.contains(one.key.as_str())) {
             self.definitions.insert(&entry.key, Definition { entry, specificity: self.layers });
         }

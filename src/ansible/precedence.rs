@@ -285,7 +285,12 @@ impl Names for Precedence<'_> {
             _ if OF_THE_HOST.contains(&name) || name == GROUP_NAMES => of_host(Presence::Present),
             _ if name.starts_with("ansible_") => of_host(Presence::Unseen),
             _ if self.cohort.has_hidden => {
-                Gap { reason: Unknown::Encrypted(place.clone()), presence: Presence::Optional }
+                let reason = match self.cohort.hidden_by.map(|file| file.errors.first()) {
+                    Some(Some(error)) => Unknown::Malformed(error.span.clone()),
+                    Some(None) => Unknown::Encrypted(place.clone()),
+                    None => Unknown::Input(place.clone()),
+                };
+                Gap { reason, presence: Presence::Optional }
             }
             _ => Gap {
                 reason: Unknown::Input(place.clone()),

@@ -13,6 +13,8 @@ pub enum Unknown {
     /// A function or a command that is not evaluated.
     Function(Span),
     Encrypted(Span),
+    /// A file that may give it does not parse there.
+    Malformed(Span),
     /// It comes from outside the project: a data source, a remote module, the cluster.
     Remote(Span),
     Limit(Span),
@@ -25,6 +27,7 @@ impl Unknown {
         let (Self::Input(span)
         | Self::Function(span)
         | Self::Encrypted(span)
+        | Self::Malformed(span)
         | Self::Remote(span)
         | Self::Limit(span)
         | Self::Host(span)) = self;
@@ -37,6 +40,7 @@ impl Unknown {
             Self::Input(_) => "no file here gives its input a value",
             Self::Function(_) => "it comes from a function or a command that is not evaluated",
             Self::Encrypted(_) => "it is encrypted",
+            Self::Malformed(_) => "a file that may give its value does not parse",
             Self::Remote(_) => "it comes from outside the repository",
             Self::Limit(_) => "working it out goes past a limit",
             Self::Host(_) => "it is a fact of the host",

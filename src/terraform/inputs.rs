@@ -7,6 +7,8 @@ use crate::files::path::base_name;
 use crate::syntax::hcl::{self, Alone, Body, Evaluator, Map, Run, Value};
 use crate::syntax::{Nesting, SourceFile, SyntaxError, Text, Unknown};
 
+const GIT_CRYPT_HEADER: &str = "\0GITCRYPT";
+
 pub fn is_var_file(place: &str) -> bool {
     [".tfvars", ".tfvars.json", ".pkrvars.hcl"].iter().any(|ending| place.ends_with(ending))
 }
@@ -78,8 +80,9 @@ impl Inputs {
             }
             Err(error) => {
                 self.values = Map::default();
-                self.values.rest =
-                    Some(Value::unknown(Unknown::Input(error.span.clone()), &error.span));
+                let is_encrypted = file.text.starts_with(GIT_CRYPT_HEADER);
+                let why = if is_encrypted { Unknown::Encrypted } else { Unknown::Malformed };
+                self.values.rest = Some(Value::unknown(why(error.span.clone()), &error.span));
             }
         }
     }

@@ -7,7 +7,6 @@ use foldhash::{HashMap, HashSet};
 
 use super::commands::{self, Command, Given};
 use super::{Survey, past_limit};
-use crate::artifacts::unchecked;
 use crate::files::path::{base_name, below, parent};
 use crate::finding::Finding;
 use crate::kubelet::Guess;
@@ -97,12 +96,6 @@ pub(super) fn find(survey: &Survey, findings: &mut Vec<Finding>) -> Vec<Root> {
         variants.truncate(MAX_ENVIRONMENTS);
         roots.extend(variants);
     }
-    let named = roots.iter().flat_map(|root| files_in(&root.options).cloned());
-    let automatic = relevant.iter().flat_map(|module| modules.automatic_var_files(&module.folder));
-    let broken = named.chain(automatic).filter_map(|file| modules.var_file(&file).err());
-    findings.extend(broken.map(|error| {
-        unchecked(error.span, &format!("this file does not parse ({})", error.message))
-    }));
     roots
 }
 

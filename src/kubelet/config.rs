@@ -241,6 +241,17 @@ impl Config<'_> {
             || self.node.installer.is_some()
     }
 
+    /// Whether it is a file on its own that says nothing of the cluster, and so is laid over one that does.
+    pub fn is_overlay(&self) -> bool {
+        use Field::{AuthenticationAnonymousEnabled, AuthenticationX509ClientCaFile};
+        let access = [AuthenticationAnonymousEnabled, AuthenticationX509ClientCaFile];
+        let mut of_cluster = access.into_iter().chain([Field::ClusterDns, Field::ClusterDomain]);
+        self.extent == Extent::Complete
+            && self.node.installer.is_none()
+            && self.node.args.is_empty()
+            && of_cluster.all(|field| self.given(field).is_none())
+    }
+
     pub fn has_config_file(&self) -> bool {
         !self.node.documents.is_empty()
     }

@@ -1,15 +1,13 @@
 //! A KubeletConfiguration that nothing else has put to use, wherever it stands, and a `/configz` dump.
 
 use super::context::Context;
-use super::installer::{Installer, has_unseen_keys, name_of};
-use super::k3s::{K3S, RKE2};
+use super::installer::{has_unseen_keys, name_of};
 use super::kubeadm::KUBEADM;
 use super::source::{Found, Rank, Read, Source};
 use crate::ansible::may_define_variables;
 use crate::artifacts::config::{self, GROUP, anchor, has_kubelet_fields};
 use crate::artifacts::{Artifact, Format, Part, Selected, Selector, declares, key_lines};
 use crate::environments::helm::chart_around;
-use crate::files::path::{below, is_in_any};
 use crate::kubelet::catalog::Field;
 use crate::kubelet::{Body, Document, Extent, KIND, Node, Reader, Stated};
 use crate::syntax::Value;
@@ -78,27 +76,11 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             Part::Command(_) => None,
         });
     }
-    found.nodes.iter_mut().for_each(|node| lay_over_k3s(node, context));
     let dumps = Vec::from_iter(found.nodes.iter_mut().filter(|node| node.is_dump()));
     if dumps.len() > 1 {
         for (dump, number) in dumps.into_iter().zip(1..) {
             dump.names = vec![format!("{} (dump {number})", dump.anchor.file.name)];
         }
-    }
-}
-
-/// k3s and RKE2 lay any config over their own, so one that is kept in their folder is not all of a node's.
-fn lay_over_k3s(node: &mut Node, context: &Context) {
-    let place = &node.anchor.file.place;
-    let inner = below(context.files.top_of(place), place).unwrap_or(place);
-    let is_in_folder = |installer: &&Installer| is_in_any(inner, &[&installer.name.to_lowercase()]);
-    let is_alone = node.extent == Extent::Complete && node.installer.is_none() && !node.is_dump();
-    if let Some(installer) = [&K3S, &RKE2].into_iter().find(is_in_folder).filter(|_| is_alone) {
-        let own = std::mem::take(&mut node.documents);
-        installer.add_defaults(node);
-        node.documents.extend(own);
-        // Only a config that k3s is seen to read can be said to lose to its flags.
-        node.args.clear();
     }
 }
 

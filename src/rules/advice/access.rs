@@ -37,8 +37,9 @@ pub static NO_CLIENT_CA: Rule = Rule {
     supersedes: &[],
     summary: "the kubelet cannot verify the API server's client certificate",
     explanation: "A config file turns anonymous access off. The API server identifies itself with a certificate, so \
-        without a client CA `kubectl logs` and `exec` get 401. Installers such as kubeadm fill it in.",
-    failing: Example::config("maxPods: 50\n"),
+        without a client CA `kubectl logs` and `exec` get 401. Installers such as kubeadm fill it in, so a \
+        file on its own that sets neither authentication nor DNS gives no finding.",
+    failing: Example::config("authentication:\n  anonymous: {enabled: false}\n"),
     passing: Example::config(
         "authentication:\n  x509: {clientCAFile: /etc/kubernetes/pki/ca.crt}\n",
     ),
@@ -145,8 +146,8 @@ pub fn read_only_port(config: &Config) -> Option<Finding> {
 }
 
 pub fn client_ca(config: &Config) -> Option<Finding> {
-    let authority =
-        config.empty(key!(AuthenticationX509ClientCaFile)).filter(|_| !is_server_off(config))?;
+    let authority = config.empty(key!(AuthenticationX509ClientCaFile));
+    let authority = authority.filter(|_| !is_server_off(config) && !config.is_overlay())?;
     config.switched(key!(AuthenticationAnonymousEnabled), false)?;
     let name = config.name(authority);
     let message = format!(

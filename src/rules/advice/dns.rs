@@ -43,7 +43,8 @@ pub static NO_CLUSTER_DNS: Rule = Rule {
     supersedes: &[],
     summary: "clusterDNS or clusterDomain is not set",
     explanation: "Neither has a default. Without `clusterDNS` pods get the node's resolver, and a `MissingClusterDNS` \
-        event. Without `clusterDomain` they get no search path for Services. Installers such as kubeadm fill both in.",
+        event. Without `clusterDomain` they get no search path for Services. Installers such as kubeadm fill both in, \
+        so a file on its own that sets neither authentication nor DNS gives no finding.",
     failing: Example::config("clusterDomain: cluster.local\n"),
     passing: Example::config("clusterDomain: cluster.local\nclusterDNS: [10.96.0.10]\n"),
 };
@@ -174,7 +175,7 @@ pub fn unset(config: &Config) -> Option<Finding> {
     };
     let origins: Vec<_> =
         [Field::ClusterDns, Field::ClusterDomain].into_iter().filter_map(empty).collect();
-    let outcome = match origins.first()?.field {
+    let outcome = match origins.first().filter(|_| !config.is_overlay())?.field {
         Some(Field::ClusterDns) => "pods cannot find Services by name",
         _ => "pods cannot find Services by their short names",
     };

@@ -86,8 +86,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             found.nodes.extend(kubelet::node(&Patches::of(in_file), role, true));
         } else {
             let node = |one: &Selected| {
-                let role =
-                    role_of(one.value()?).or_else(|| role_by_name(&one.artifact.file().place));
+                let role = one.value().and_then(|patch| role_of(patch).or(role_by_label(patch)));
                 kubelet::node(&Patches::of(&[*one]), role, false)
             };
             found.nodes.extend(in_file.iter().filter_map(node));
@@ -106,14 +105,12 @@ fn role_of(config: &Value) -> Option<Role> {
     }
 }
 
-/// A patch that nothing is seen to apply is for workers if it, or its folder, is named for them alone.
-fn role_by_name(place: &str) -> Option<Role> {
-    let names = place.rsplit('/').take(2);
-    let words = Vec::from_iter(names.flat_map(|name| name.split(['-', '_', '.'])));
-    let is_shared =
-        |word: &&str| word.starts_with("control") || ["cp", "master", "on"].contains(word);
-    let is_workers = words.iter().any(|word| ["worker", "workers"].contains(word));
-    (is_workers && !words.iter().any(is_shared)).then_some(Role::Worker)
+/// A patch that nothing is seen to apply is for workers if it labels its node as one, unless it
+/// lets a control plane be one too.
+fn role_by_label(patch: &Value) -> Option<Role> {
+    let labels = patch.at("machine.nodeLabels").or(patch.get("labels"))?;
+    let is_shared = patch.at("cluster.allowSchedulingOnControlPlanes").is_some();
+    labels.entry("node-role.kubernetes.io/worker").filter(|_| !is_shared).map(|_| Role::Worker)
 }
 
 /// A config has either `machine.kubelet` or the document that replaces it. A patch may delete one.

@@ -170,6 +170,14 @@ impl Artifact {
         }
     }
 
+    /// None unless it is data.
+    pub fn documents(&self) -> &[Value] {
+        match self.content() {
+            Content::Data(parsed) => &parsed.documents,
+            Content::Commands(_) | Content::Text => &[],
+        }
+    }
+
     /// The documents, for a source that knows the text to be YAML or JSON whatever it looks like.
     pub fn parsed(&self) -> Cow<'_, Parsed> {
         match self.content() {

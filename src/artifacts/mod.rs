@@ -10,6 +10,7 @@ mod faults;
 mod format;
 mod inner;
 mod markers;
+mod names;
 mod recipes;
 mod script;
 mod select;
@@ -26,6 +27,7 @@ pub use faults::{
 };
 pub use format::{Format, is_prose, is_unit, is_vendored};
 pub use markers::Markers;
+pub use names::name_with;
 pub use recipes::is_makefile;
 pub use select::{Machine, Part, Query, Selected, Selector};
 pub use sniff::{declares, first_statement, is_format_string, key_lines};

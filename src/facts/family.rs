@@ -22,41 +22,26 @@ pub(super) enum Family {
 }
 
 /// As installers, their programs, API groups and Terraform resources are called.
-const NAMES: [(&str, Family); 28] = [
-    ("aks", Family::Aks),
-    ("az", Family::Aks),
-    ("azurerm", Family::Aks),
-    ("bootstrap.sh", Family::Eks),
-    ("bottlerocket", Family::Eks),
-    ("eks", Family::Eks),
-    ("eksctl", Family::Eks),
-    ("karpenter", Family::Eks),
-    ("nodeadm", Family::Eks),
-    ("gcloud", Family::Gke),
-    ("gke", Family::Gke),
-    ("google", Family::Gke),
-    ("k0s", Family::K0s),
-    ("k0sctl", Family::K0s),
-    ("k3d", Family::Rancher),
-    ("k3s", Family::Rancher),
-    ("k3sup", Family::Rancher),
-    ("rke2", Family::Rancher),
-    ("rke", Family::Rke),
-    ("kind", Family::Kind),
-    ("kops", Family::Kops),
-    ("kubeadm", Family::Upstream),
-    ("microk8s", Family::MicroK8s),
-    ("minikube", Family::Minikube),
-    ("openshift", Family::OpenShift),
-    ("talos", Family::Talos),
-    ("talosctl", Family::Talos),
-    ("talhelper", Family::Talos),
+const NAMES: [(Family, &[&str]); 13] = [
+    (Family::Aks, &["aks", "az", "azurerm"]),
+    (Family::Eks, &["bootstrap.sh", "bottlerocket", "eks", "eksctl", "karpenter", "nodeadm"]),
+    (Family::Gke, &["gcloud", "gke", "google"]),
+    (Family::K0s, &["k0s", "k0sctl"]),
+    (Family::Kind, &["kind"]),
+    (Family::Kops, &["kops"]),
+    (Family::MicroK8s, &["microk8s"]),
+    (Family::Minikube, &["minikube"]),
+    (Family::OpenShift, &["openshift"]),
+    (Family::Rancher, &["k3d", "k3s", "k3sup", "rke2"]),
+    (Family::Rke, &["rke"]),
+    (Family::Talos, &["talos", "talosctl", "talhelper"]),
+    (Family::Upstream, &["kubeadm"]),
 ];
 
 impl Family {
     pub fn called(name: &str) -> Option<Self> {
-        let known = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-        known.map(|(_, family)| *family)
+        let has_it = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+        NAMES.iter().find(|(_, names)| has_it(names)).map(|(family, _)| *family)
     }
 
     /// By the first word of a key, a type or a group that tells, as in `eksVersion` or `aws_eks_cluster`.
@@ -68,7 +53,7 @@ impl Family {
     }
 
     pub fn of_installer(name: &str) -> Self {
-        Self::called(name).or_else(|| Self::named_in(name)).unwrap_or(Self::Upstream)
+        Self::named_in(name).unwrap_or(Self::Upstream)
     }
 
     /// Whether a cloud provider runs the cluster.

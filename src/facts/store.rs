@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
@@ -14,7 +14,7 @@ use super::os::os_of;
 use super::version::{Asker, Mention, Verdict, may_mention, mentions};
 use crate::artifacts::{Artifact, Artifacts, is_prose, is_vendored};
 use crate::files::path::{ancestors, below, parent};
-use crate::files::{Files, SETTINGS_FILE, display_name, lock};
+use crate::files::{Files, SETTINGS_FILE, display_name};
 use crate::kubelet::{Facts, Node, Stated};
 use crate::parallel;
 use crate::syntax::Span;
@@ -25,14 +25,6 @@ const NEIGHBOURS_REACH: usize = 2;
 
 /// A folder with so many files of kubelet settings is not one node's.
 const MAX_OWN_FILES: usize = 64;
-
-/// How a fact belongs to a node.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Tie {
-    /// It stands in a map, document or script that holds the node's settings. Only this is certain.
-    Stated,
-    Near,
-}
 
 /// A file whose text may state a fact.
 pub struct Candidate {
@@ -50,12 +42,8 @@ impl Candidate {
         }
         let (has_version, has_neighbours) = (may_mention(place, text), neighbours::may_be_in(text));
         let has_drivers = drivers::may_be_in(text);
-        (has_version || has_neighbours || has_drivers).then(|| Self {
-            place: place.into(),
-            has_version,
-            has_neighbours,
-            has_drivers,
-        })
+        let candidate = || Self { place: place.into(), has_version, has_neighbours, has_drivers };
+        (has_version || has_neighbours || has_drivers).then(candidate)
     }
 }
 
@@ -76,6 +64,8 @@ struct Group<'a> {
     scopes: OnceLock<Vec<Scope>>,
     cluster_api: OnceLock<Vec<Scope>>,
     driver_folders: OnceLock<Vec<Stated<String>>>,
+    /// Whether a network plugin there keeps address pools of its own.
+    has_own_pools: OnceLock<bool>,
     /// The first files with kubelet settings under the ring's folder.
     kubelets: OnceLock<Vec<String>>,
 }
@@ -85,8 +75,6 @@ pub struct Store<'a> {
     artifacts: &'a Artifacts<'a>,
     sheets: HashMap<&'a str, (&'a Candidate, Sheet)>,
     rings: HashMap<Ring<'a>, Group<'a>>,
-    /// By folder, whether a network plugin there keeps address pools of its own.
-    own_pools: Mutex<HashMap<String, bool>>,
 }
 
 impl<'a> Store<'a> {
@@ -102,7 +90,7 @@ impl<'a> Store<'a> {
                 rings.entry(ring).or_default().candidates.push(candidate);
             }
         }
-        Self { files, artifacts, sheets, rings, own_pools: Mutex::default() }
+        Self { files, artifacts, sheets, rings }
     }
 
     /// Gives a node the facts that its source left open. `rendered` are the artifacts of its
@@ -117,7 +105,7 @@ impl<'a> Store<'a> {
         if node.version.is_none() && !is_told {
             let found = self.version(&node.anchor, Asker::of(node), rendered);
             match found.filter(|(version, _)| node.plausible.contains(version.value)) {
-                Some((version, Tie::Stated)) => node.version = Some(version),
+                Some((version, true)) => node.version = Some(version),
                 near => node.facts.near_version = near.map(|(version, _)| version),
             }
         }
@@ -132,12 +120,13 @@ impl<'a> Store<'a> {
         }
     }
 
+    /// With whether it is certain: it stands in a map, document or script that holds the place.
     fn version(
         &self,
         place: &Span,
         asker: Asker,
         rendered: &[(&Artifact, &Sheet)],
-    ) -> Option<(Stated<Version>, Tie)> {
+    ) -> Option<(Stated<Version>, bool)> {
         let from = place.file.place.as_str();
         let of_rendered = rendered
             .iter()
@@ -145,7 +134,7 @@ impl<'a> Store<'a> {
         let tied = asker
             .tied(of_rendered, place)
             .or_else(|| asker.tied(self.mentions(from).iter(), place));
-        let tie = if matches!(tied, Verdict::Silent) { Tie::Near } else { Tie::Stated };
+        let is_tied = !matches!(tied, Verdict::Silent);
         let top = self.files.top_of(from);
         let rings = Ring::around(from).take_while(|ring| ring.is_within(top));
         let nearest = rings.fold(tied, |verdict, ring| {
@@ -161,12 +150,12 @@ impl<'a> Store<'a> {
         });
         let chosen = nearest.agreed()?;
         if !chosen.weight.is_default {
-            return Some((chosen.version, tie));
+            return Some((chosen.version, is_tied));
         }
         // A default gives way to a value of its name, if the project has just one.
         let all = self.mentions_in(Ring::Under(top)).iter();
         let given = all.filter(|mention| mention.name == chosen.name && !mention.weight.is_default);
-        Some((asker.weigh(given, true).agreed().unwrap_or(chosen).version, Tie::Near))
+        Some((asker.weigh(given, true).agreed().unwrap_or(chosen).version, false))
     }
 
     fn mentions_in<'s>(&'s self, ring: Ring<'s>) -> &'s [Mention] {
@@ -202,19 +191,15 @@ impl<'a> Store<'a> {
                 sheet.scopes.get_or_init(|| neighbours::of_file(artifact))
             })),
         };
-        if let Some(group) =
-            self.rings.get(&Ring::Under(home)).filter(|_| node.installer == Some("Cluster API"))
-        {
-            own.extend(
-                group
-                    .cluster_api
-                    .get_or_init(|| neighbours::of_cluster_api(&self.adjacent(group, home))),
-            );
+        let objects = self.rings.get(&Ring::Under(home));
+        if let Some(group) = objects.filter(|_| node.installer == Some("Cluster API")) {
+            let read = || neighbours::of_cluster_api(&self.adjacent(group, home));
+            own.extend(group.cluster_api.get_or_init(read));
         }
-        let mut said = neighbours::around(&node.anchor, own);
+        let mut said = neighbours::around(&node.anchor, &own);
         // A second kubeadm file in the folder is a second cluster's.
         let has_cluster = node.installer == Some("kubeadm") && said.has(Topic::ServiceRanges);
-        let family = node.installer.map_or(Family::Upstream, Family::of_installer);
+        let family = Some(Family::of_installer(node.installer.unwrap_or_default()));
         let above =
             ancestors(home).take(NEIGHBOURS_REACH).filter(|_| !home.is_empty()).map(Ring::Beside);
         let rings = [Ring::Under(home)].into_iter().chain(above);
@@ -223,14 +208,11 @@ impl<'a> Store<'a> {
             if !self.is_only_kubelet(node, group, ring.place()) {
                 break;
             }
-            let scopes = group
-                .scopes
-                .get_or_init(|| neighbours::of_folder(&self.adjacent(group, ring.place())));
+            let read = || neighbours::of_folder(&self.adjacent(group, ring.place()));
             let mut beside = Statements::default();
-            scopes
-                .iter()
-                .filter(|scope| scope.family == Some(family))
-                .for_each(|scope| beside.extend(&scope.said));
+            for scope in group.scopes.get_or_init(read).iter().filter(|one| one.family == family) {
+                beside.extend(&scope.said);
+            }
             said.fall_back_on(beside.of_another_file(has_cluster));
         }
         let mut facts = said.facts();
@@ -300,7 +282,8 @@ impl<'a> Store<'a> {
         let look = || {
             self.places_under(home).any(|place| is_adjacent(&place, home) && names_plugin(&place))
         };
-        names_plugin(place) || *lock(&self.own_pools).entry(home.into()).or_insert_with(look)
+        let group = self.rings.get(&Ring::Under(home));
+        names_plugin(place) || group.is_some_and(|group| *group.has_own_pools.get_or_init(look))
     }
 
     fn places_under(&self, folder: &str) -> impl Iterator<Item = String> {

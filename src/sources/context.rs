@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::artifacts::{Artifact, Artifacts};
+use crate::artifacts::{Artifact, Artifacts, name_with};
 use crate::environments::Environment;
 use crate::facts::Store;
 use crate::files::Files;
@@ -32,6 +32,12 @@ impl<'a> Context<'a> {
         let of_environment = || self.environment?.version.clone();
         let stated = || of_environment().or_else(|| self.facts.stated_version(place, installer));
         self.node_options(&place.file).version.or_else(|| Some(stated()?.value))
+    }
+
+    /// The first name in the whole file around an artifact that has one of `parts` in it.
+    pub fn name_around(&self, artifact: &Artifact, parts: &[&str]) -> Option<Span> {
+        let file = self.artifact(&artifact.file().place).filter(|_| artifact.depth > 0);
+        name_with(artifact, parts).or_else(|| name_with(file?, parts))
     }
 
     /// A file as the environment has it. `None` if it has no marker, and so no kubelet settings.

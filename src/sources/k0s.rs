@@ -5,7 +5,7 @@ use super::installer::{
     INSTALLER_SCHEMA, built_flag, has_unseen_keys, items_at, last_wins, literal, node_name,
     option_value, unless_placeholder, users_entry,
 };
-use super::{Context, Found, Rank, Read, Source, names};
+use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::config::anchor;
 use crate::artifacts::{Part, Selected, Selector, declares};
 use crate::facts;
@@ -80,7 +80,7 @@ const VALIDATES_ALONE: u16 = 34;
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     for one in selected.iter() {
         // EKS's script has an option of the same name.
-        let is_for_k0s = || names::in_file(one.artifact, &["k0s"], context).is_some();
+        let is_for_k0s = || context.name_around(one.artifact, &["k0s"]).is_some();
         match one.part {
             Part::Value(_, cluster) if cluster.get("apiVersion").is_some() => {
                 found.nodes.extend(of_cluster(cluster))

@@ -19,7 +19,6 @@ pub mod kubespray;
 mod managed;
 mod microk8s;
 mod minikube;
-mod names;
 mod openshift;
 mod pod;
 mod program;

@@ -44,7 +44,8 @@ pub(super) fn scopes(objects: &[&Value]) -> Vec<Scope> {
         named(from, from.text_at(&format!("{path}.kind"))?, &format!("{path}.name"))
     };
     let mut scopes = Vec::new();
-    let mut add = |span: &Span, said| scopes.push(Scope::new(vec![span.clone()], said));
+    let mut add =
+        |span: &Span, said| scopes.push(Scope { extents: vec![span.clone()], family: None, said });
     for &object in objects {
         match object.text_at("kind").map_or("", |kind| kind.as_str()) {
             "KubeadmControlPlane" => add(&object.span, control_plane(object)),

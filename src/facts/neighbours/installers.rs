@@ -2,19 +2,14 @@
 
 use super::options::{OF_K3S, skips_dns};
 use super::statements::{Statements, Topic};
-use crate::facts::version::version_of_image;
 use crate::syntax::{Text, Value};
 
+/// kind has the first two too.
 const KUBEADM: [(&str, Topic); 4] = [
     ("networking.serviceSubnet", Topic::ServiceRanges),
     ("networking.podSubnet", Topic::PodRanges),
     ("networking.dnsDomain", Topic::DnsDomain),
     ("kubernetesVersion", Topic::ControlPlaneVersion),
-];
-
-const KIND: [(&str, Topic); 2] = [
-    ("networking.serviceSubnet", Topic::ServiceRanges),
-    ("networking.podSubnet", Topic::PodRanges),
 ];
 
 const KOPS: [(&str, Topic); 8] = [
@@ -37,27 +32,17 @@ const K0S: [(&str, Topic); 3] = [
     ("spec.network.clusterDomain", Topic::DnsDomain),
 ];
 
-/// A machine config's keys, and then talhelper's.
-const TALOS: [(&str, Topic); 6] = [
+const TALOS: [(&str, Topic); 3] = [
     ("cluster.network.serviceSubnets", Topic::ServiceRanges),
     ("cluster.network.podSubnets", Topic::PodRanges),
     ("cluster.network.dnsDomain", Topic::DnsDomain),
+];
+
+const TALHELPER: [(&str, Topic); 3] = [
     ("clusterSvcNets", Topic::ServiceRanges),
     ("clusterPodNets", Topic::PodRanges),
     ("domain", Topic::DnsDomain),
 ];
-
-impl Statements {
-    pub(super) fn of_paths(map: &Value, paths: &[(&str, Topic)]) -> Self {
-        let mut said = Self::default();
-        paths.iter().for_each(|(path, topic)| said.add_value(*topic, map.at(path)));
-        said
-    }
-
-    pub fn add_network(&mut self, installer: &str, uses_pod_range: bool) {
-        self.add_default(Topic::UsesPodRange, installer, &uses_pod_range.to_string());
-    }
-}
 
 /// A ClusterConfiguration, or a patch of one.
 pub(super) fn kubeadm(cluster: &Value) -> Statements {
@@ -84,10 +69,7 @@ pub(super) fn kubeadm_defaults(cluster: &Value, documents: &[Value]) -> Statemen
     }
     let skipped =
         documents.iter().filter_map(|document| document.get("skipPhases")).flat_map(Value::items);
-    let has_own_dns = skipped.filter_map(Value::as_text).any(skips_dns)
-        || disables_dns(cluster)
-        // Kubespray, whose default range this is, skips the add-on from the command line.
-        || cluster.text_at("networking.serviceSubnet").is_some_and(|range| range.starts_with("10.233."));
+    let has_own_dns = skipped.filter_map(Value::as_text).any(skips_dns) || disables_dns(cluster);
     if !has_own_dns {
         said.add_default(Topic::DnsOffset, "kubeadm", "10");
     }
@@ -99,7 +81,7 @@ pub(super) fn kubeadm_defaults(cluster: &Value, documents: &[Value]) -> Statemen
 
 /// `patches` are the documents of its `kubeadmConfigPatches`.
 pub(super) fn kind(cluster: &Value, patches: &[&Value]) -> Statements {
-    let mut said = Statements::of_paths(cluster, &KIND);
+    let mut said = Statements::of_paths(cluster, &KUBEADM[..2]);
     let is_of_cluster =
         |it: &&&Value| it.text_at("kind").is_some_and(|it| it == "ClusterConfiguration");
     patches.iter().filter(is_of_cluster).for_each(|patch| said.extend(&kubeadm(patch)));
@@ -144,26 +126,18 @@ pub(super) fn k0s(config: &Value) -> Statements {
 
 /// A machine config, a patch of one, or talhelper's file.
 pub(super) fn talos(config: &Value) -> Statements {
-    let paths = if config.get("talosVersion").or(config.get("clusterName")).is_some() {
-        &TALOS[..]
-    } else {
-        &TALOS[..3]
-    };
-    let mut said = Statements::of_paths(config, paths);
+    let mut said = Statements::of_paths(config, &TALOS);
+    if config.get("talosVersion").or(config.get("clusterName")).is_some() {
+        said.extend(&Statements::of_paths(config, &TALHELPER));
+    }
     said.add_extra_args(config.at("cluster.controllerManager.extraArgs"));
     if let Some(plugin) =
         config.text_at("cluster.network.cni.name").or(config.text_at("cniConfig.name"))
     {
         said.add_network("Talos", *plugin == "flannel");
     }
-    for (image, topic) in [
-        ("cluster.apiServer.image", Topic::ControlPlaneVersion),
-        ("machine.kubelet.image", Topic::KubeletVersion),
-    ] {
-        if let Some(version) = config.text_at(image).and_then(version_of_image) {
-            said.add(topic, Text::meaning(version.value.to_string(), version.span));
-        }
-    }
+    said.add_image(Topic::ControlPlaneVersion, config.text_at("cluster.apiServer.image"));
+    said.add_image(Topic::KubeletVersion, config.text_at("machine.kubelet.image"));
     said.extend(&sysctl_map(config.at("machine.sysctls")));
     said
 }
@@ -181,16 +155,6 @@ pub(super) fn k3s(config: &Value) -> Statements {
         said.add_network("k3s", false);
     }
     said
-}
-
-/// The Service that pods' lookups are meant for.
-pub(super) fn dns_service(service: &Value) -> Statements {
-    let is_dns =
-        service.text_at("metadata.name").is_some_and(|it| *it == "kube-dns" || *it == "coredns");
-    Statements::of_paths(
-        service,
-        if is_dns { &[("spec.clusterIP", Topic::DnsAddress)] } else { &[] },
-    )
 }
 
 pub(super) fn sysctl_map(map: Option<&Value>) -> Statements {

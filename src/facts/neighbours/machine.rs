@@ -1,13 +1,15 @@
 //! What a machine's own files say: its sysctls, and the config of its container runtime.
 
+use std::cmp::Reverse;
+
 use super::statements::{Statements, Topic};
 use crate::files::path::{base_name, ending, parent};
 use crate::kubelet::RuntimeKind;
-use crate::sort;
 use crate::syntax::Text;
 use crate::syntax::ini::{self, Line};
+use crate::syntax::template::{Syntax, mask};
 
-const CONTAINERD: Topic = Topic::SystemdCgroups(RuntimeKind::Containerd);
+pub(super) const CONTAINERD: Topic = Topic::SystemdCgroups(RuntimeKind::Containerd);
 
 /// Where distributions keep a containerd of their own, which has other defaults.
 const EMBEDDED: [&str; 3] = ["var/lib/rancher/", "etc/k0s/", "snap/microk8s/"];
@@ -17,23 +19,11 @@ impl Statements {
     pub fn of_files<'a>(files: impl IntoIterator<Item = (&'a str, &'a Text)>) -> Self {
         let (mut all, mut drop_ins) = (Self::default(), Vec::new());
         for (path, text) in files {
-            let (name, mut said) = (base_name(path), Self::default());
+            let name = base_name(path);
             let has_section =
                 |start: &str| settings(text).any(|(section, ..)| section.starts_with(start));
             if ending(path) == "conf" {
-                for (section, key, value) in settings(text) {
-                    match (section.as_str(), key.as_str()) {
-                        ("crio.runtime", "cgroup_manager") => {
-                            said.add_driver(RuntimeKind::CriO, &value)
-                        }
-                        ("", name) => said.add_sysctl(name, value),
-                        _ => {}
-                    }
-                }
-                drop_ins.push((
-                    (name == "sysctl.conf", name != "crio.conf", name),
-                    said.last_of_each(),
-                ));
+                drop_ins.push((name, Self::of_drop_in(text)));
             } else if let Some(setting) = path.strip_prefix("/proc/sys/") {
                 // A script's `echo 1 > /proc/sys/…`.
                 all.add_sysctl(setting, text.clone());
@@ -53,21 +43,25 @@ impl Statements {
                 own.for_each(|(_, key, value)| all.add_sysctl(&key, value));
             }
         }
-        sort::by(&mut drop_ins, |(one, _), (other, _)| other.cmp(one));
-        let mut strongest = Self::default();
-        for of_one_name in drop_ins.chunk_by(|(one, _), (next, _)| one == next) {
-            let mut said = Self::default();
-            of_one_name.iter().for_each(|(_, one)| said.extend(one));
-            strongest.fall_back_on(said);
-        }
-        all.extend(&strongest);
+        let rank = |name| Reverse((name == "sysctl.conf", name != "crio.conf", name));
+        let ranked = Vec::from_iter(drop_ins.iter().map(|(name, said)| (rank(*name), said)));
+        all.extend(&Self::strongest(&ranked));
         all
     }
 
-    fn last_of_each(self) -> Self {
-        let mut last = Self::default();
-        self.0.into_iter().rev().for_each(|one| last.fall_back_on(Self(vec![one])));
-        last
+    /// A sysctl file, or a config of CRI-O. A later line replaces an earlier one.
+    fn of_drop_in(text: &Text) -> Self {
+        let mut said = Self::default();
+        for (section, key, value) in settings(text) {
+            let earlier = std::mem::take(&mut said);
+            match (section.as_str(), key.as_str()) {
+                ("crio.runtime", "cgroup_manager") => said.add_driver(RuntimeKind::CriO, &value),
+                ("", name) => said.add_sysctl(name, value),
+                _ => {}
+            }
+            said.fall_back_on(earlier);
+        }
+        said
     }
 
     fn add_driver(&mut self, runtime: RuntimeKind, driver: &Text) {
@@ -94,18 +88,12 @@ impl Statements {
             let is_read = version.is_some() || !is_main || *value == "false";
             self.add(CONTAINERD, if is_read { value.clone() } else { Text::hole(&value.span()) });
         }
-        let mut keys = all.iter().map(|(_, key, _)| key);
-        if let Some(key) = keys.find(|key| {
-            **key == "systemd_cgroup" && value_of("systemd_cgroup").is_some_and(|it| *it != "false")
-        }) {
-            self.add(CONTAINERD, Text::hole(&key.span()));
+        if let Some(older) = value_of("systemd_cgroup").filter(|value| **value != "false") {
+            self.add(CONTAINERD, Text::hole(&older.span()));
         }
-        let has_tag = |line: Line| {
-            let (Line::Section(line) | Line::Content(line)) = line;
-            line.has_hole() || ["{{", "{%", "${"].iter().any(|tag| line.contains(tag))
-        };
-        let is_all_seen =
-            !ini::lines(text).any(has_tag) && value_of("imports").is_none_or(|list| *list == "[]");
+        let is_all_seen = !text.has_hole()
+            && mask(text, Syntax::ALL).is_none()
+            && value_of("imports").is_none_or(|list| *list == "[]");
         let is_unset = !all
             .iter()
             .any(|(_, key, value)| [key, value].iter().any(|it| it.contains("SystemdCgroup")));

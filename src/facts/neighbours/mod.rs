@@ -10,14 +10,14 @@ mod statements;
 
 use std::sync::Arc;
 
-pub(super) use scope::{Scope, documents, may_be_in, of_file};
+pub(super) use scope::{Scope, may_be_in, of_file};
 pub use statements::{Statements, Topic};
 
 use super::family::Family;
-use crate::artifacts::{Artifact, Format, Part, Selected, Selector};
+use crate::artifacts::{Artifact, Format, Part, Selected, Selector, name_with};
 use crate::files::path::{ending, parent};
 use crate::kubelet::{KIND, Node};
-use crate::syntax::{Span, Text, Value};
+use crate::syntax::{Span, Text};
 
 /// The top folders of a machine's file system, and those in which Ansible and Helm look for files.
 const INNER_FOLDERS: [&str; 7] = ["etc", "var", "usr", "lib", "opt", "files", "templates"];
@@ -40,16 +40,10 @@ pub(super) fn reads_folder(node: &Node) -> bool {
 }
 
 /// What the scopes around a place say, the smallest first.
-pub(super) fn around(place: &Span, mut scopes: Vec<&Scope>) -> Statements {
-    scopes.retain(|scope| scope.extents.iter().any(|extent| extent.contains(place)));
-    scopes.sort_by_key(|scope| scope.size());
-    let mut said = Statements::default();
-    for equally_near in scopes.chunk_by(|one, next| one.size() == next.size()) {
-        let mut together = Statements::default();
-        equally_near.iter().for_each(|scope| together.extend(&scope.said));
-        said.fall_back_on(together);
-    }
-    said
+pub(super) fn around(place: &Span, scopes: &[&Scope]) -> Statements {
+    let around = scopes.iter().filter(|scope| scope.extents.iter().any(|own| own.contains(place)));
+    let size = |scope: &Scope| scope.extents.iter().map(|own| own.range().len()).sum::<usize>();
+    Statements::strongest(&Vec::from_iter(around.map(|scope| (size(scope), &scope.said))))
 }
 
 /// A runtime's configs and sysctl files are read together, since one may override another.
@@ -64,7 +58,7 @@ pub(super) fn of_folder(files: &[Arc<Artifact>]) -> Vec<Scope> {
 
 pub(super) fn of_cluster_api(files: &[Arc<Artifact>]) -> Vec<Scope> {
     let files = files.iter().filter(|file| file.text.contains(cluster_api::GROUP));
-    cluster_api::scopes(&Vec::from_iter(files.flat_map(|file| documents(file))))
+    cluster_api::scopes(&Vec::from_iter(files.flat_map(|file| file.documents())))
 }
 
 /// Whether a file has the settings of a kubelet.
@@ -90,25 +84,8 @@ pub(super) fn has_kubelet(file: &Artifact) -> bool {
 
 /// Whether a key, a value or a command's word names a network plugin that ignores the node's pod range.
 pub(super) fn names_own_pools(file: &Artifact) -> bool {
-    fn names_plugin(word: &str) -> bool {
-        let word = word.to_ascii_lowercase();
-        OWN_POOLS.iter().any(|plugin| word.contains(plugin))
-    }
-    fn in_value(value: &Value) -> bool {
-        value.as_text().is_some_and(|text| !text.contains([' ', '\n']) && names_plugin(text))
-            || value.items().iter().any(in_value)
-            || value
-                .entries()
-                .iter()
-                .any(|entry| names_plugin(&entry.key) || in_value(&entry.value))
-    }
-    let words = || {
-        file.commands().iter().flat_map(|command| command.assignments.iter().chain(&command.words))
-    };
-    names_plugin(&file.text)
-        && (documents(file).iter().any(in_value)
-            || words().any(|word| names_plugin(word))
-            || file.children().iter().any(names_own_pools))
+    let text = file.text.to_ascii_lowercase();
+    OWN_POOLS.iter().any(|plugin| text.contains(plugin)) && name_with(file, &OWN_POOLS).is_some()
 }
 
 #[cfg(test)]

@@ -1,10 +1,9 @@
 //! The options of the control plane's programs and of installers, and the commands that set up a machine.
 
+use super::machine::CONTAINERD;
 use super::statements::{Statements, Topic};
-use crate::facts::version::version_of_image;
 use crate::facts::words::{options, service_words};
 use crate::files::path::base_name;
-use crate::kubelet::RuntimeKind;
 use crate::syntax::shell::Command;
 use crate::syntax::{Text, Value};
 
@@ -35,14 +34,18 @@ pub(super) const OF_K3S: [(&str, Topic); 4] = [
 
 const OF_EKS_BOOTSTRAP: [(&str, Topic); 1] = [("service-ipv4-cidr", Topic::ServiceRanges)];
 
+const PACKAGES: [(&str, Topic); 3] = [
+    ("kubelet", Topic::KubeletVersion),
+    ("containerd.io", Topic::ContainerdVersion),
+    ("containerd", Topic::ContainerdVersion),
+];
+
 const CONTROL_PLANE: [&str; 2] = ["kube-apiserver", "kube-controller-manager"];
 
 impl Statements {
     fn add_option(&mut self, table: &[(&str, Topic)], name: &str, value: &Text) {
-        let name = name.trim_start_matches('-');
-        if let Some((_, topic)) = table.iter().find(|(known, _)| *known == name) {
-            self.add(*topic, value.clone());
-        }
+        let known = table.iter().find(|(known, _)| *known == name.trim_start_matches('-'));
+        self.0.extend(known.map(|(_, topic)| (*topic, value.clone())));
     }
 
     fn add_control_plane_flag(&mut self, name: &str, value: &Text) {
@@ -71,25 +74,22 @@ impl Statements {
         }
     }
 
-    /// A static pod, if it is one of the control plane's.
-    pub fn add_pod(&mut self, pod: &Value) {
-        let containers = pod.at("spec.containers").map_or(&[][..], Value::items);
-        containers.iter().for_each(|container| self.add_container(container));
+    fn add_control_plane_options(&mut self, words: &[Text]) {
+        options(words).for_each(|(name, value)| self.add_control_plane_flag(&name, &value));
     }
 
-    fn add_container(&mut self, container: &Value) {
-        let lists = ["command", "args"].into_iter().filter_map(|key| container.get(key));
-        let words = lists.flat_map(Value::items).filter_map(Value::as_text).flat_map(Text::words);
-        let (words, image): (Vec<_>, _) = (words.collect(), container.text_at("image"));
-        if image.into_iter().chain(words.iter().take(2)).any(|it| is_of_control_plane(it)) {
-            options(&words).for_each(|(name, value)| self.add_control_plane_flag(&name, &value));
-        }
-        let server = image.filter(|image| base_name(image).starts_with(CONTROL_PLANE[0]));
-        if let Some(version) = server.and_then(version_of_image) {
-            self.add(
-                Topic::ControlPlaneVersion,
-                Text::meaning(version.value.to_string(), version.span),
-            );
+    /// A static pod, if it is one of the control plane's.
+    pub fn add_pod(&mut self, pod: &Value) {
+        for container in pod.at("spec.containers").into_iter().flat_map(Value::items) {
+            let lists = ["command", "args"].into_iter().filter_map(|key| container.get(key));
+            let texts = lists.flat_map(Value::items).filter_map(Value::as_text);
+            let words = Vec::from_iter(texts.flat_map(Text::words));
+            let image = container.text_at("image");
+            if image.into_iter().chain(words.iter().take(2)).any(|name| is_of_control_plane(name)) {
+                self.add_control_plane_options(&words);
+            }
+            let server = image.filter(|image| base_name(image).starts_with(CONTROL_PLANE[0]));
+            self.add_image(Topic::ControlPlaneVersion, server);
         }
     }
 
@@ -97,7 +97,7 @@ impl Statements {
     pub(super) fn add_service_file(&mut self, name: &str, text: &Text) {
         let words = service_words(text);
         if is_of_control_plane(name) || words.iter().any(|word| is_of_control_plane(word)) {
-            options(&words).for_each(|(name, value)| self.add_control_plane_flag(&name, &value));
+            self.add_control_plane_options(&words);
         } else {
             self.add_k3s_options(&words);
         }
@@ -125,7 +125,7 @@ impl Statements {
         let has = |wanted| words.iter().any(|word| *word == wanted);
         let mut said = Self::default();
         if CONTROL_PLANE.into_iter().any(runs) {
-            options(words).for_each(|(name, value)| said.add_control_plane_flag(&name, &value));
+            said.add_control_plane_options(words);
         } else if runs("kubeadm") && has("init") {
             options(words).for_each(|(name, value)| said.add_option(&OF_KUBEADM, &name, &value));
             let skipped =
@@ -152,57 +152,39 @@ impl Statements {
 
     /// `kubelet=1.33.1-1.1` for apt, or `kubelet-1.33.1` for dnf.
     fn add_package(&mut self, word: &Text) {
-        let packages = [
-            ("kubelet", Topic::KubeletVersion),
-            ("containerd.io", Topic::ContainerdVersion),
-            ("containerd", Topic::ContainerdVersion),
-        ];
-        for (package, topic) in packages {
-            if let Some(version) =
-                word.strip_prefix(package).and_then(|it| it.strip_prefix(['=', '-']))
-            {
-                self.add(topic, word.part(version));
-            }
+        if let Some((name, version)) = word.split_once(['=', '-']) {
+            self.add_option(&PACKAGES, name, &word.part(version));
         }
     }
 
     /// What a script does to containerd's config, other than to write it out.
     pub(super) fn add_containerd_edits(&mut self, commands: &[&Command]) {
-        const TOPIC: Topic = Topic::SystemdCgroups(RuntimeKind::Containerd);
         const CONFIG: &str = "containerd/config.toml";
         let mut edits = Self::default();
         for command in commands {
             let edit = command.words.iter().find(|word| word.contains("SystemdCgroup"));
             let is_editor =
                 |word: &Text| ["sed", "cp", "mv", "rm", "perl", "install"].contains(&word.as_str());
-            if let Some(edit) = edit {
-                let turns_on =
-                    edit.rsplit("SystemdCgroup").next().is_some_and(|it| it.contains("true"));
-                let span = edit.span();
-                edits.add(
-                    TOPIC,
-                    if turns_on { Text::meaning("true", span) } else { Text::hole(&span) },
-                );
-            }
+            edits.0.extend(edit.map(|edit| match edit.rsplit("SystemdCgroup").next() {
+                Some(new) if new.contains("true") => {
+                    (CONTAINERD, Text::meaning("true", edit.span()))
+                }
+                _ => (CONTAINERD, Text::hole(&edit.span())),
+            }));
             if let Some(path) = command.words.iter().find(|word| word.ends_with(CONFIG))
                 && command.words.iter().take(2).any(is_editor)
             {
                 self.add(Topic::ContainerdWithoutCri, Text::hole(&path.span()));
                 if edit.is_none() && !command.words.iter().any(|word| word.contains("sandbox")) {
-                    edits.add(TOPIC, Text::hole(&path.span()));
+                    edits.add(CONTAINERD, Text::hole(&path.span()));
                 }
             }
         }
-        let is_default = |command: &&&Command| {
-            command
-                .words
-                .windows(3)
-                .any(|it| it[0] == "containerd" && it[1] == "config" && it[2] == "default")
-        };
-        if let Some(word) = commands.iter().find(is_default).and_then(|it| it.words.last()) {
+        let mut runs = commands.iter().flat_map(|command| command.words.windows(3));
+        if let Some([.., word]) = runs.find(|run| *run == ["containerd", "config", "default"]) {
             self.add(Topic::ContainerdWithoutCri, Text::hole(&word.span()));
             if edits.0.is_empty() {
-                edits.add(TOPIC, Text::meaning("false", word.span()));
+                edits.add(CONTAINERD, Text::meaning("false", word.span()));
             }
         }
         self.extend(&edits);

@@ -6,51 +6,23 @@ use foldhash::HashSet;
 
 use super::installers;
 use super::statements::{Statements, Topic};
-use crate::artifacts::{
-    Artifact, Content, Format, Machine, Markers, Part, Query, Selected, Selector,
-};
+use crate::artifacts::{Artifact, Format, Machine, Markers, Part, Query, Selected, Selector};
 use crate::facts::family::Family;
 use crate::syntax::{Span, Text, Value};
 
 /// Text with none of these says nothing of the kubelet's neighbours, and is not looked at.
-static MARKERS: LazyLock<Markers> = LazyLock::new(|| {
-    Markers::new(&[&[
-        "ClusterConfig",
-        "kind.x-k8s.io",
-        "cluster.x-k8s.io/",
-        "kops",
-        "k0sproject",
-        "node.eks.aws",
-        "-cidr",
-        "Subnets",
-        "Nets",
-        "dnsDomain",
-        "talosVersion",
-        "cluster-dns",
-        "cluster-domain",
-        "flannel-backend",
-        "cni:",
-        "kube-dns",
-        "coredns",
-        "service-cluster-ip-range",
-        "monitor-grace-period",
-        "kube-apiserver",
-        "kubernetes-version",
-        "kubelet=",
-        "kubelet-1",
-        "/kubelet:",
-        "containerd",
-        "SystemdCgroup",
-        "disabled_plugins",
-        "cgroup_manager",
-        "cgroupdriver",
-        "overcommit_memory",
-        "panic_on",
-        "kernel.panic",
-        "kernel/panic",
-        "root_max",
-    ]])
-});
+#[rustfmt::skip]
+static MARKERS: LazyLock<Markers> = LazyLock::new(|| Markers::new(&[&[
+    // Installers' objects and keys.
+    "ClusterConfig", "kind.x-k8s.io", "cluster.x-k8s.io/", "kops", "k0sproject", "node.eks.aws",
+    "talosVersion", "Subnets", "Nets", "dnsDomain", "flannel-backend", "cni:",
+    // The control plane, and packages.
+    "-cidr", "cluster-dns", "cluster-domain", "kube-dns", "coredns", "service-cluster-ip-range",
+    "monitor-grace-period", "kube-apiserver", "kubernetes-version", "kubelet=", "kubelet-1", "/kubelet:",
+    // Runtimes and sysctls.
+    "containerd", "SystemdCgroup", "disabled_plugins", "cgroup_manager", "cgroupdriver",
+    "overcommit_memory", "panic_on", "kernel.panic", "kernel/panic", "root_max",
+]]));
 
 const SELECTORS: &[Selector] = &[
     Selector::Name(""),
@@ -75,16 +47,6 @@ pub(in crate::facts) struct Scope {
     /// It also holds for the nodes of this family whose own files are beside it.
     pub family: Option<Family>,
     pub said: Statements,
-}
-
-impl Scope {
-    pub fn new(extents: Vec<Span>, said: Statements) -> Self {
-        Self { extents, family: None, said }
-    }
-
-    pub fn size(&self) -> usize {
-        self.extents.iter().map(|extent| extent.range().len()).sum()
-    }
 }
 
 pub(in crate::facts) fn may_be_in(text: &[u8]) -> bool {
@@ -123,17 +85,18 @@ fn of_map(selected: &Selected, map: &Value, scopes: &mut Vec<Scope>) {
         let family = family.filter(|_| artifact.depth == 0 && selected.document().is_some());
         scopes.extend((!said.0.is_empty()).then(|| Scope { extents: extents(), family, said }));
     };
+    let at = |path, topic| Statements::of_paths(map, &[(path, topic)]);
     let self_managed = Some(Family::Upstream);
     match (group, text("kind")) {
         ("kubeadm.k8s.io", "ClusterConfiguration") if selected.document().is_some() => {
             let mut said = installers::kubeadm(map);
             add(&machine, self_managed, said.clone());
-            said.extend(&installers::kubeadm_defaults(map, documents(artifact)));
+            said.extend(&installers::kubeadm_defaults(map, artifact.documents()));
             add(&whole, None, said);
         }
         ("kind.x-k8s.io", "Cluster") => {
             let held = selected.held_by(map);
-            let patches: Vec<_> = held.iter().flat_map(|patch| documents(patch)).collect();
+            let patches: Vec<_> = held.iter().flat_map(|patch| patch.documents()).collect();
             add(&itself, None, installers::kind(map, &patches));
         }
         ("kops.k8s.io" | "kops", "Cluster") => add(&itself, None, installers::kops(map)),
@@ -142,14 +105,14 @@ fn of_map(selected: &Selected, map: &Value, scopes: &mut Vec<Scope>) {
             add(&itself, None, map.at("spec.k0s.config").map(installers::k0s).unwrap_or_default())
         }
         ("eksctl.io", "ClusterConfig") => {
-            let range = [("kubernetesNetworkConfig.serviceIPv4CIDR", Topic::ServiceRanges)];
-            add(&itself, None, Statements::of_paths(map, &range));
+            add(&itself, None, at("kubernetesNetworkConfig.serviceIPv4CIDR", Topic::ServiceRanges))
         }
         ("node.eks.aws", "NodeConfig") => {
-            let range = [("spec.cluster.cidr", Topic::ServiceRanges)];
-            add(&machine, None, Statements::of_paths(map, &range));
+            add(&machine, None, at("spec.cluster.cidr", Topic::ServiceRanges))
         }
-        ("v1", "Service") => add(&machine, self_managed, installers::dns_service(map)),
+        ("v1", "Service") if ["kube-dns", "coredns"].contains(&text("metadata.name")) => {
+            add(&machine, self_managed, at("spec.clusterIP", Topic::DnsAddress))
+        }
         ("v1", "Pod") => {
             let mut said = Statements::default();
             said.add_pod(map);
@@ -157,11 +120,8 @@ fn of_map(selected: &Selected, map: &Value, scopes: &mut Vec<Scope>) {
         }
         (_, "") => {
             let is_talhelper = map.get("clusterName").is_some() && map.get("nodes").is_some();
-            add(
-                if is_talhelper { &whole } else { &itself },
-                Some(Family::Talos),
-                installers::talos(map),
-            );
+            let cluster: &dyn Fn() -> _ = if is_talhelper { &whole } else { &itself };
+            add(cluster, Some(Family::Talos), installers::talos(map));
             add(&itself, Some(Family::Rancher), installers::k3s(map));
             let of_bottlerocket = map.at("bottlerocket.settings.kernel.sysctl");
             add(&itself, None, installers::sysctl_map(of_bottlerocket));
@@ -202,15 +162,8 @@ fn of_machine(first: &Selected, file: &Artifact) -> Option<Scope> {
     })
 }
 
-pub(in crate::facts) fn documents(artifact: &Artifact) -> &[Value] {
-    match artifact.content() {
-        Content::Data(parsed) => &parsed.documents,
-        Content::Commands(_) | Content::Text => &[],
-    }
-}
-
 fn document_around<'a>(artifact: &'a Artifact, span: &Span) -> Option<&'a Value> {
-    let all = documents(artifact);
+    let all = artifact.documents();
     let after = all.partition_point(|document| document.span.range().start <= span.range().start);
     all[..after].last().filter(|document| document.span.contains(span))
 }

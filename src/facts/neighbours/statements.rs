@@ -2,8 +2,9 @@
 
 use std::str::FromStr;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
+use crate::facts::version::version_of_image;
 use crate::kubelet::{Facts, KERNEL_DEFAULTS, Runtime, RuntimeKind, Stated};
 use crate::syntax::{Text, Value};
 use crate::values::{Cidr, go};
@@ -39,6 +40,23 @@ pub enum Topic {
 pub struct Statements(pub(super) Vec<(Topic, Text)>);
 
 impl Statements {
+    /// On each topic, what those of the least rank say that speak of it.
+    pub(in crate::facts) fn strongest<Rank: Ord + Copy>(all: &[(Rank, &Self)]) -> Self {
+        let each = || all.iter().flat_map(|(rank, said)| said.0.iter().map(|one| (*rank, one)));
+        let mut least = HashMap::default();
+        for (rank, (topic, _)) in each() {
+            least.entry(*topic).and_modify(|least| *least = rank.min(*least)).or_insert(rank);
+        }
+        let kept = each().filter(|(rank, (topic, _))| least[topic] == *rank);
+        Self(kept.map(|(_, one)| one.clone()).collect())
+    }
+
+    pub(super) fn of_paths(map: &Value, paths: &[(&str, Topic)]) -> Self {
+        let mut said = Self::default();
+        paths.iter().for_each(|(path, topic)| said.add_value(*topic, map.at(path)));
+        said
+    }
+
     pub fn add(&mut self, topic: Topic, value: Text) {
         self.0.push((topic, value));
     }
@@ -52,8 +70,19 @@ impl Statements {
         self.0.extend((!text.is_empty()).then_some((topic, text)));
     }
 
-    pub fn add_default(&mut self, topic: Topic, installer: &str, value: &str) {
+    pub(super) fn add_default(&mut self, topic: Topic, installer: &str, value: &str) {
         self.add(topic, Text::supplied(installer, value));
+    }
+
+    pub fn add_network(&mut self, installer: &str, uses_pod_range: bool) {
+        self.add_default(Topic::UsesPodRange, installer, &uses_pod_range.to_string());
+    }
+
+    /// The version in an image's tag.
+    pub(super) fn add_image(&mut self, topic: Topic, image: Option<&Text>) {
+        if let Some(version) = image.and_then(version_of_image) {
+            self.add(topic, Text::meaning(version.value.to_string(), version.span));
+        }
     }
 
     /// Any other sysctl than the kubelet's own is left out.
@@ -72,10 +101,8 @@ impl Statements {
     }
 
     /// Adds what a weaker or more distant source says on the topics that are still open.
-    pub fn fall_back_on(&mut self, mut other: Self) {
-        let settled: HashSet<_> = self.0.iter().map(|(topic, _)| *topic).collect();
-        other.0.retain(|(topic, _)| !settled.contains(topic));
-        self.0.append(&mut other.0);
+    pub fn fall_back_on(&mut self, other: Self) {
+        *self = Self::strongest(&[(0, self), (1, &other)]);
     }
 
     /// Less what a file cannot say of a node in another: versions, since a script may be for the next
@@ -143,19 +170,16 @@ impl Statements {
             None => vec![false],
         };
         let bits = |&is_ipv6: &bool| {
-            let (own, width, usual) = if is_ipv6 {
-                (Topic::NodeMaskV6, 128, "64")
-            } else {
-                (Topic::NodeMaskV4, 32, "24")
-            };
+            let (own, width, usual) =
+                if is_ipv6 { (Topic::NodeMaskV6, 128, 64) } else { (Topic::NodeMaskV4, 32, 24) };
             let general = (families.len() == 1 || !is_ipv6).then_some(Topic::NodeMask);
             let mask: Stated<u8> = match [own].into_iter().chain(general).find(|it| self.has(*it)) {
                 Some(topic) => self.parsed(topic)?,
                 None if self.agreed(Topic::PodRanges).is_none() => return None,
-                None => {
-                    let span = Text::supplied("the controller manager", usual).span();
-                    Stated { value: usual.parse().ok()?, span }
-                }
+                None => Stated {
+                    value: usual,
+                    span: Text::supplied("the controller manager", "").span(),
+                },
             };
             Some(Stated { value: u8::checked_sub(width, mask.value)?, span: mask.span })
         };

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::CLUSTER_API;
 use crate::artifacts::config::anchor;
-use crate::artifacts::{Artifact, Selected};
+use crate::artifacts::{Artifact, Selected, name_with};
 use crate::facts::is_windows_path;
 use crate::finding::Finding;
 use crate::kubelet::{Document, Node, flag};
@@ -13,7 +13,6 @@ use crate::sort;
 use crate::sources::installer::{has_unseen_keys, is_zero};
 use crate::sources::kubeadm::registration::{self, EXTRA_ARGS, Shape};
 use crate::sources::kubeadm::{self, patches};
-use crate::sources::names;
 use crate::syntax::{Data, Entry, Text, Value};
 
 /// A carried file or a command that names one of these may change the kubelet's settings unseen.
@@ -154,7 +153,7 @@ fn has_other_layers(spec: &Value, files: &[&Artifact]) -> bool {
     let mut code =
         commands.flat_map(|command| command.lines()).filter_map(|line| line.split('#').next());
     code.any(|line| OTHER_LAYERS.iter().any(|path| line.contains(path)))
-        || files.iter().any(|file| names::in_artifact(file, &OTHER_LAYERS).is_some())
+        || files.iter().any(|file| name_with(file, &OTHER_LAYERS).is_some())
 }
 
 fn is_within(path: &str, place: &str) -> bool {

@@ -6,8 +6,8 @@ use crate::artifacts::Artifact;
 use crate::finding::Finding;
 use crate::kubelet::catalog::{Field, FlagSpec};
 use crate::kubelet::{Document, Node, PodLimit};
+use crate::sources::Context;
 use crate::sources::installer::{Installer, assign, flag_words, literal, option_value, options};
-use crate::sources::{Context, names};
 use crate::syntax::shell::{self, Command};
 use crate::syntax::{Data, Text, Value};
 
@@ -39,7 +39,7 @@ pub fn of_environment(command: &Command, script: &Artifact, context: &Context) -
     let (_, flags) = assignment.cut('=').filter(|(_, flags)| flags.contains("--"))?;
 
     let is_exported = command.words.first().is_some_and(|it| *it == "export")
-        && names::in_file(script, &[SCRIPT_PATH, "/etc/profile.d/bootstrap.sh"], context).is_some();
+        && context.name_around(script, &[SCRIPT_PATH, "/etc/profile.d/bootstrap.sh"]).is_some();
     (is_exported || program(command).is_some()).then(|| of_flags(&flags))
 }
 

@@ -14,7 +14,7 @@ mod user_data;
 
 use super::installer::{has_unseen_keys, is_kind};
 use super::source::by_machine;
-use super::{Context, Found, Rank, Read, Source, names};
+use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::config::anchor;
 use crate::artifacts::{Artifact, Claims, Format, Part, Selected, Selector, declares};
 use crate::finding::Finding;
@@ -120,8 +120,8 @@ fn read_user_data(selected: &[Selected], is_eks: bool, context: &Context, found:
                 // k0s has an option of the same name.
                 let is_for_script = |_: &Node| {
                     is_eks
-                        || names::in_file(one.artifact, &["bootstrap"], context).is_some()
-                            && names::in_file(one.artifact, &["k0s"], context).is_none()
+                        || context.name_around(one.artifact, &["bootstrap"]).is_some()
+                            && context.name_around(one.artifact, &["k0s"]).is_none()
                 };
                 found
                     .nodes
@@ -136,8 +136,7 @@ fn read_user_data(selected: &[Selected], is_eks: bool, context: &Context, found:
     }
     by_machine(in_user_data).iter().for_each(|parts| UserData::of(parts, context).add_to(found));
 
-    if let Some(edit) =
-        found.nodes.first().and_then(|_| names::in_file(first, &CONFIG_FILES, context))
+    if let Some(edit) = found.nodes.first().and_then(|_| context.name_around(first, &CONFIG_FILES))
     {
         found.nodes.iter_mut().for_each(|node| image::forget_defaults(node, &edit));
     }

@@ -8,8 +8,8 @@ use crate::files::path::{ancestors, base_name, deployed_name, tidy};
 use crate::kubelet::catalog::Field::*;
 use crate::kubelet::{Arg, Extent, Node, flag};
 use crate::machine::{self, File};
+use crate::sources::Context;
 use crate::sources::installer::table::*;
-use crate::sources::{Context, names};
 use crate::syntax::{SourceFile, Text};
 use crate::values::Releases;
 
@@ -97,7 +97,7 @@ pub struct Distribution {
 
 impl Distribution {
     pub fn of(artifact: &Artifact, context: &Context) -> Self {
-        let has = |parts: &[&str]| names::in_file(artifact, parts, context).is_some();
+        let has = |parts: &[&str]| context.name_around(artifact, parts).is_some();
         let is_read_by =
             |name| artifact.file().place.contains(&format!("rancher/{name}/config.yaml"));
         let is_rke2 = is_read_by("rke2") || has(&["rke2"]);

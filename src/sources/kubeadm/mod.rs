@@ -12,9 +12,9 @@ use super::component_gates::{self, Component, Gates};
 use super::installer::table::{EMPTY_ENFORCEMENT, EMPTY_THRESHOLDS, Installer, yaml, zero};
 use super::installer::{INSTALLER_SCHEMA, except, has_unseen_keys, is_kind, is_same};
 use super::source::by_artifact;
-use super::{Context, Found, Rank, Read, Source, names};
+use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::config::{self, anchor};
-use crate::artifacts::{Artifact, Selected, Selector, declares};
+use crate::artifacts::{Artifact, Selected, Selector, declares, name_with};
 use crate::facts;
 use crate::files::path::parent;
 use crate::finding::{Finding, Severity};
@@ -134,7 +134,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
         // kubeadm's unit adds the flags of env files, which are checked as nodes of their own.
         let mut written = first.machine.artifacts().into_iter().filter(|file| file.path.is_some());
         let is_amended = first.machine.is_edited()
-            || written.any(|file| names::in_artifact(file, &["kubelet_extra_args"]).is_some());
+            || written.any(|file| name_with(file, &["kubelet_extra_args"]).is_some());
         for node in &mut found.nodes[count..] {
             if is_amended {
                 node.lacks(Unseen::Edit, &node.anchor.clone());

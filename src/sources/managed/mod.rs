@@ -6,9 +6,9 @@ mod pool;
 mod terraform;
 
 use super::installer::{Installer, is_kind};
-use super::{Context, Found, Rank, Read, Source, names};
+use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::config::anchor;
-use crate::artifacts::{Format, Selected, Selector, declares};
+use crate::artifacts::{Format, Selected, Selector, declares, name_with};
 use crate::files::path::base_name;
 use crate::kubelet::Node;
 use crate::kubelet::catalog::Field;
@@ -96,7 +96,7 @@ fn of_aks_file(file: &Selected, config: &Value) -> Option<Node> {
 
 /// A map that has `kubeletConfig`.
 fn of_holder(selected: &Selected, holder: &Value, config: &Entry) -> Option<Node> {
-    let names = |groups: &[&str]| names::in_artifact(selected.artifact, groups).is_some();
+    let names = |groups: &[&str]| name_with(selected.artifact, groups).is_some();
     // Crossplane wraps each block in a list.
     let (place, config) =
         (config.key.span(), config.value.items().first().unwrap_or(&config.value));

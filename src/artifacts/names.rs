@@ -2,18 +2,12 @@
 //! image or a path), the words of its commands, and the paths of the files that it writes. They
 //! tell which program a shared key is for. A comment, prose and the file's own place are not among them.
 
-use super::Context;
-use crate::artifacts::{Artifact, Content, Selected, Selector};
+use super::artifact::{Artifact, Content};
+use super::select::{Selected, Selector};
 use crate::syntax::{Span, Text, Value};
 
-/// The first name in the whole file around an artifact that has one of `parts` in it.
-pub fn in_file(artifact: &Artifact, parts: &[&str], context: &Context) -> Option<Span> {
-    let file = context.artifact(&artifact.file().place).filter(|_| artifact.depth > 0);
-    in_artifact(artifact, parts).or_else(|| in_artifact(file?, parts))
-}
-
-/// The same, in an artifact and those that it holds. `parts` are in lower case, and match any.
-pub fn in_artifact(artifact: &Artifact, parts: &[&str]) -> Option<Span> {
+/// The first name, in an artifact or one that it holds, that has any of the lower-case `parts` in it.
+pub fn name_with(artifact: &Artifact, parts: &[&str]) -> Option<Span> {
     let has_part = |name: &Text| {
         let lower = name.to_ascii_lowercase();
         parts.iter().any(|part| lower.contains(part))

@@ -67,16 +67,16 @@ fn finding(config: &Config, span: Span, setting: Option<(String, String)>) -> Op
     let reason = match why {
         Some(Unknown::Host(_)) => return None,
         Some(why) => why.reason(),
-        None => "it is filled in by something that is not followed",
+        None => "it uses a variable with no known value",
     };
     let subject = match &setting {
         Some((name, _)) => format!("`{name}` is not checked"),
-        None => "the settings that this adds are not checked".into(),
+        None => "what this line adds is not checked".into(),
     };
     let mut finding = UNRESOLVED_VALUE.at(span, format!("{subject}, since {reason}"));
     finding.field = setting.map(|(_, path)| path);
     Some(match why {
-        Some(why) => finding.related(why.span().clone(), "the trail ends here"),
+        Some(why) => finding.related(why.span().clone(), "this is what is not known"),
         None => finding,
     })
 }

@@ -184,10 +184,22 @@ fn cuts(
     file: &SourceFile,
     number: usize,
     places: &[&mut Place],
-    hidden: Vec<Range<usize>>,
+    mut hidden: Vec<Range<usize>>,
     room: Option<usize>,
 ) -> Vec<Range<usize>> {
     let line = file.line_range(number).unwrap_or_default();
+    // Deep indentation is the first to go, unless a span's other lines need it to line up.
+    let text = &file.text[line.clone()];
+    let indent = line.start..line.end - text.trim_start().len();
+    let is_alone = places.iter().all(|place| place.first_line == place.last_line);
+    let has_label = places.iter().any(|place| place.label.is_some());
+    let for_labels = if has_label { MIN_LABEL_WIDTH } else { 0 };
+    if is_alone
+        && indent.len() > TAB_WIDTH
+        && room.is_some_and(|room| columns(text) + for_labels > room)
+    {
+        hidden.insert(0, indent);
+    }
     let (mut margin, mut place_width) = (MARGIN, MAX_PLACE_WIDTH);
     let saved = |end: usize| {
         hidden.iter().filter(|cut| cut.end <= end).map(|cut| cut.len() - 1).sum::<usize>()
@@ -204,12 +216,12 @@ fn cuts(
             columns(&file.text[line.clone()]).saturating_sub(left_out.sum())
         };
         fits = fits && width() <= room && !places.iter().any(is_crowded);
-        let has_label = places.iter().any(|place| place.label.is_some());
-        let for_labels = if has_label { MIN_LABEL_WIDTH } else { 0 };
         let share = (room - for_labels) / places.len().max(1);
         let share = share.saturating_sub(2 * GAP.len()).max(4);
         margin = MARGIN.min(share / 3);
-        place_width = MAX_PLACE_WIDTH.min(share - margin);
+        // A label starts under the middle, so the second half of a lone span takes none of its room.
+        let halves = if has_label && places.len() == 1 { 2 } else { 1 };
+        place_width = MAX_PLACE_WIDTH.min(halves * (share - margin)).min(room - margin - 2);
     }
     let mut cuts = hidden;
     let mut windows = Vec::new();

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Write as _};
 use std::io::{self, Write};
 
+use foldhash::HashSet;
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 
 use super::excerpt::Excerpt;
@@ -16,7 +17,8 @@ use crate::parallel;
 /// Prose is no wider than this, whatever the terminal.
 const WIDTH: usize = 80;
 /// How many of the things that were not judged get a line.
-const MOST_NOT_JUDGED: usize = 20;
+const MOST_NOT_JUDGED: usize = 12;
+const MOST_NOT_JUDGED_IN_FILE: usize = 3;
 pub(super) const HEADLINE_INDENT: usize = 4;
 const NOTE_INDENT: usize = 8;
 /// How many findings are drawn, and held in memory, at a time.
@@ -42,25 +44,47 @@ pub fn write(view: &View, style: Style, out: &mut dyn Write) -> io::Result<()> {
     }
     let mut summary = summary::lines(view.report, view.omission());
     if view.least == Severity::Warning {
-        let infos = view.unlisted.iter().copied();
-        let (mut not_judged, advice): (Vec<_>, Vec<_>) =
-            infos.partition(|one: &&Finding| is_omission(one));
-        let unlisted = advice.len() + not_judged.len().saturating_sub(MOST_NOT_JUDGED);
-        not_judged.truncate(MOST_NOT_JUDGED);
-        write_not_judged(&view::present(&not_judged), out)?;
-        let hint =
-            format!("--min-severity info lists {}.", summary::counted(unlisted, "more info"));
-        summary.splice(1.min(summary.len())..1.min(summary.len()), (unlisted > 0).then_some(hint));
+        let not_judged = not_judged(&view.unlisted);
+        write_not_judged(&not_judged, out)?;
+        let has_listed = !view.findings.is_empty() || !not_judged.is_empty();
+        let rest = match view.unlisted.len() - not_judged.len() {
+            0 => None,
+            1 if !has_listed => Some("it".into()),
+            _ if !has_listed => Some("them".into()),
+            count => Some(format!("{count} more")),
+        };
+        if let (Some(totals), Some(rest)) = (summary.first_mut(), rest) {
+            totals.insert_str(totals.len() - 1, &format!("; --min-severity info lists {rest}"));
+        }
     }
     let width = terminal_width().unwrap_or(usize::MAX);
-    summary.iter().flat_map(|line| wrapped(line, width)).try_for_each(|it| writeln!(out, "{it}"))
+    summary
+        .iter()
+        .flat_map(|line| wrapped(line, width))
+        .try_for_each(|line| writeln!(out, "{line}"))
 }
 
-/// A line for each.
+/// A few of the things in each file that were not judged, none of them twice.
+fn not_judged(infos: &[&Finding]) -> Vec<Finding> {
+    let files = infos.chunk_by(|one, next| one.span.file.name == next.span.file.name);
+    let chosen = files.flat_map(|of_file| {
+        let mut seen = HashSet::default();
+        let distinct =
+            of_file.iter().filter(move |info| is_omission(info) && seen.insert(&info.message));
+        distinct.take(MOST_NOT_JUDGED_IN_FILE).copied()
+    });
+    view::present(&Vec::from_iter(chosen.take(MOST_NOT_JUDGED)))
+}
+
+/// A line for each. A path is never broken, so that a terminal can open it.
 fn write_not_judged(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
     for Finding { span, message, .. } in findings {
-        let line = format!("{}:{}: {message}", span.file.name, span.line());
-        writeln!(out, "{}", fitted(&line, HEADLINE_INDENT).join("\n    "))?;
+        let location = printable(&format!("{}:{}:", span.file.name, span.line())).into_owned();
+        let mut lines = fitted(&format!("{location} {message}"), HEADLINE_INDENT);
+        if !lines[0].starts_with(&location) {
+            lines = [vec![location], fitted(message, HEADLINE_INDENT)].concat();
+        }
+        writeln!(out, "{}", lines.join("\n    "))?;
     }
     if findings.is_empty() { Ok(()) } else { writeln!(out) }
 }

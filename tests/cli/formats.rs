@@ -131,8 +131,10 @@ fn output_fits_the_terminal() {
         let repo = fixture.copy("");
         let mut command = repo.command(&format!("--allow-empty {} .", fixture.options.join(" ")));
         let said = Outcome::of(command.env("COLUMNS", width.to_string())).stdout;
-        // A place stays whole, for a terminal to make a link of.
-        let too_long = |line: &&str| line.chars().count() > width && !line.contains("─[");
+        // A path stays whole, for a terminal to make a link of.
+        let is_path =
+            |line: &str| line.contains("─[") || line.ends_with(':') && !line.contains(' ');
+        let too_long = |line: &&str| line.chars().count() > width && !is_path(line);
         assert_eq!(said.lines().find(too_long), None, "{}\n{said}", fixture.name);
     }
 }

@@ -134,7 +134,7 @@ fn a_person_gets_the_infos_only_on_request() {
         |args: &str| repo.run(&format!("-k 1.34 {args}")).stdout.contains("info[deprecated-flags]");
     assert!(!lists_it("") && !lists_it("--format short --min-severity warning"));
     assert!(["--min-severity info", "--fail-on info", "--format short"].into_iter().all(lists_it));
-    assert!(repo.run("-k 1.34").stdout.contains("--min-severity info lists 1 more info."));
+    assert!(repo.run("-k 1.34").stdout.contains("--min-severity info lists it."));
     assert!(repo.run("-k 1.34 --format junit").stdout.contains(r#"failures="0""#));
 }
 

@@ -156,10 +156,11 @@ fn parse(path: &Path, bytes: &[u8]) -> io::Result<Vec<Entry>> {
     for row in
         serde_json::from_str::<Vec<&RawValue>>(findings.get())?.into_iter().map(RawValue::get)
     {
-        let start =
-            row.as_ptr().addr() - file.text.as_ptr().addr() + row.rfind("count\"").unwrap_or(0);
-        let span = Some(Span::new(&file, start..start + "count".len()));
-        entries.push(Entry { span, ..serde_json::from_str(row)? });
+        let entry: Entry = serde_json::from_str(row)?;
+        let count = row.rsplit("\"count\"").next().unwrap_or(row).trim_start_matches([' ', ':']);
+        let start = count.as_ptr().addr() - file.text.as_ptr().addr();
+        let span = Some(Span::new(&file, start..start + entry.count.to_string().len()));
+        entries.push(Entry { span, ..entry });
     }
     merge(&mut entries, usize::saturating_add);
     Ok(entries)

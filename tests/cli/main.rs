@@ -14,6 +14,8 @@ mod formats;
 mod installers;
 mod limits;
 mod lookalikes;
+#[cfg(unix)]
+mod manual;
 mod migrate;
 mod neighbours;
 mod overlays;

@@ -3,7 +3,7 @@
 use insta_cmd::assert_cmd_snapshot;
 use serde_json::json;
 
-use crate::repo::{Outcome, Repo};
+use crate::repo::Repo;
 
 #[test]
 fn the_rule_reference_is_up_to_date() {
@@ -91,14 +91,4 @@ fn completions_and_man_pages_know_the_options() {
     assert!(repo.run("man").stdout.contains(r"\-\-fail\-on"));
     repo.run("man --into .");
     assert!(repo.read("kubelet-lint-upgrade.1").contains(r"\-\-to"));
-}
-
-#[test]
-fn the_readme_shows_real_output() {
-    let readme = include_str!("../../README.md");
-    let (_, example) = readme.split_once("$ cargo run -q -- ").unwrap();
-    let (args, rest) = example.split_once('\n').unwrap();
-    let mut command = Repo::new().command(args);
-    let outcome = Outcome::of(command.current_dir(env!("CARGO_MANIFEST_DIR")));
-    assert_eq!(outcome.stdout, rest.split("```").next().unwrap());
 }

@@ -1,6 +1,5 @@
 //! Reviewing a change: `diff --base`, consequences, plans, `--nodes`, and what code hosts are told.
 
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -11,7 +10,7 @@ use crate::repo::{FORMATS, NONE, Outcome, Repo, config};
 
 const PLAN: &str = "-k 1.33 samples/plan/plan.json";
 
-fn git(repo: &Repo, args: &str) {
+pub fn git(repo: &Repo, args: &str) {
     let mut command = Command::new("git");
     command.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
     command.args(args.split(' ')).current_dir(repo.path("."));
@@ -24,7 +23,7 @@ fn commit(repo: &Repo) {
     git(repo, "commit --allow-empty -m change");
 }
 
-fn committed(repo: Repo) -> Repo {
+pub fn committed(repo: Repo) -> Repo {
     git(&repo, "init -b main");
     commit(&repo);
     repo
@@ -32,37 +31,6 @@ fn committed(repo: Repo) -> Repo {
 
 fn values(repo: &Repo, args: &str) -> Vec<String> {
     brief(&diff(repo, args).1["changes"], &["field", "old", "new", "nodes"])
-}
-
-/// Whether some lines are those of an example, in which `...` stands for any number of lines.
-#[cfg(unix)]
-fn fits(lines: &[&str], example: &[&str]) -> bool {
-    match example.split_first() {
-        None => lines.is_empty(),
-        Some((&"...", rest)) => (0..=lines.len()).any(|skipped| fits(&lines[skipped..], rest)),
-        Some((line, rest)) => lines.first() == Some(line) && fits(&lines[1..], rest),
-    }
-}
-
-#[cfg(unix)]
-#[test]
-fn every_example_in_the_manual_runs_as_printed() {
-    let repo = committed(fleet(&[""]));
-    let bin = Path::new(env!("CARGO_BIN_EXE_kubelet-lint")).parent().unwrap().display();
-    let path = format!("{bin}:{}", std::env::var("PATH").unwrap());
-    let blocks = include_str!("../../docs/fleets.md").split("```console").skip(1);
-    let examples =
-        blocks.flat_map(|block| block.split("\n```").next().unwrap().split("\n$ ").skip(1));
-    let examples = Vec::from_iter(examples);
-    assert!(examples.len() > 10);
-    for example in examples {
-        let lines = Vec::from_iter(example.lines());
-        let mut shell = Command::new("bash");
-        shell.args(["-c", lines[0]]).current_dir(repo.path(".")).env("PATH", &path);
-        let Outcome { status, stdout, stderr } = Outcome::of(shell.env("NO_COLOR", "1"));
-        let is_right = status < 2 && fits(&Vec::from_iter(stdout.lines()), &lines[1..]);
-        assert!(is_right, "{}\n{stdout}{stderr}", lines[0]);
-    }
 }
 
 #[test]

@@ -100,12 +100,9 @@ fn a_setting_that_is_not_understood_is_refused() {
 }
 
 #[test]
-fn the_documented_example_and_an_empty_file_are_read() {
-    let example = include_str!("../../docs/settings.md").split("```yaml").nth(1).unwrap();
-    for settings in [example.split("```").next().unwrap(), "", "# nothing yet\nrules:\nexclude:\n"]
-    {
-        let repo = Repo::of("").with(SETTINGS, settings).with("ci/vars.yml", "{}");
-        assert_eq!(repo.run("--write-baseline known-findings.json").status, 0);
+fn an_empty_file_and_empty_keys_are_read() {
+    for settings in ["", "# nothing yet\nrules:\nexclude:\n"] {
+        let repo = Repo::of("").with(SETTINGS, settings);
         assert_eq!(repo.run("").status, 0);
     }
 }

@@ -114,7 +114,7 @@ fn the_model_reaches_the_disk_through_one_interface() {
 
 fn names(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
-        .filter(|it| !it.is_empty())
+        .filter(|word| !word.is_empty())
 }
 
 /// The first names of the paths that follow `prefix`.
@@ -142,7 +142,7 @@ fn uses_within(folder: &Path, module: &str) -> BTreeMap<String, BTreeSet<String>
     for statement in std::fs::read_to_string(folder.join("mod.rs")).unwrap().split(';') {
         let mut path = names(statement.rsplit_once("use ").map_or("", |(_, path)| path));
         if let Some(home) =
-            path.next().filter(|first| homes.get(*first).is_some_and(|it| it == first))
+            path.next().filter(|first| homes.get(*first).is_some_and(|home| home == first))
         {
             path.for_each(|name| _ = homes.entry(name.into()).or_insert(home.into()));
         }
@@ -170,7 +170,7 @@ fn no_folder_has_an_import_cycle() {
         // What is left once all that uses nothing has been taken away, again and again, goes round.
         let mut uses = uses_within(folder, &module);
         while let Some(leaf) =
-            uses.iter().find(|(_, used)| used.iter().all(|it| !uses.contains_key(it)))
+            uses.iter().find(|(_, used)| used.iter().all(|module| !uses.contains_key(module)))
         {
             uses.remove(&leaf.0.clone());
         }

@@ -151,8 +151,10 @@ fn what_is_not_known_to_stop_the_start_is_a_warning() {
         ("-k 1.36", "userNamespaces: {idsPerPod: 196608}"),
         ("-k 1.12", "tlsCipherSuites: [TLS_RSA_WITH_AES_128_CBC_SHA]"),
     ] {
-        let severities: Vec<_> =
-            findings(options, settings, &[]).iter().map(|it| it["severity"].clone()).collect();
+        let severities: Vec<_> = findings(options, settings, &[])
+            .iter()
+            .map(|finding| finding["severity"].clone())
+            .collect();
         assert_eq!(severities, ["warning"], "{settings}");
     }
 }

@@ -140,7 +140,7 @@ impl Recorded {
             let (ours, real) = (printed(ours.get(name)), printed(real.get(name)));
             let is_same_number = ours
                 .and_then(Value::as_f64)
-                .is_some_and(|it| Some(it) == real.and_then(Value::as_f64));
+                .is_some_and(|number| Some(number) == real.and_then(Value::as_f64));
             (ours != real && !is_same_number)
                 .then(|| format!("{name} is {ours:?}, but the kubelet has {real:?}"))
         })
@@ -162,7 +162,7 @@ fn printed(value: Option<&Value>) -> Option<&Value> {
 impl Reported {
     fn miss(&self) -> Option<String> {
         let letters =
-            |text: &str| text.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
+            |text: &str| text.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
         let is_expected = |finding: &Finding| {
             let said = letters(&format!(
                 "{} {}",
@@ -181,8 +181,10 @@ impl Reported {
         }
         let false_error = findings
             .into_iter()
-            .find(|it| it.severity == "error" && !self.expect.contains("error"));
-        let noise = || self.fixed.as_ref()?.findings().into_iter().find(|it| it.severity != "info");
+            .find(|finding| finding.severity == "error" && !self.expect.contains("error"));
+        let noise = || {
+            self.fixed.as_ref()?.findings().into_iter().find(|finding| finding.severity != "info")
+        };
         false_error.or_else(noise).map(|finding| format!("unexpected: {}", finding.message))
     }
 }

@@ -67,7 +67,8 @@ pub fn of(node: &Node, node_options: &NodeOptions) -> Effective {
         .filter(is_last_use)
         .map(|flag| flag_value(flag, &config))
         .collect();
-    let of_flags = flags.iter().filter(|it| it.value.is_none()).map(|it| format!("--{}", it.name));
+    let of_flags =
+        flags.iter().filter(|flag| flag.value.is_none()).map(|flag| format!("--{}", flag.name));
     let unknown = fields.flat_map(|field| unknown_paths(&config, field)).chain(of_flags).collect();
     Effective { node: summary, values, flags, unknown, errors }
 }

@@ -114,7 +114,9 @@ impl Kind {
                 scalar(&format!("{nanoseconds}ns"))
             }
             Value::Bool(_) | Value::Number(_) => scalar(&value.to_string()),
-            Value::Array(items) => Meaning::List(items.iter().map(|it| self.read(it)).collect()),
+            Value::Array(items) => {
+                Meaning::List(items.iter().map(|item| self.read(item)).collect())
+            }
             Value::Object(members) => {
                 let member = |(key, value): (&String, &Value)| {
                     Meaning::List(vec![Meaning::Text(key.clone()), self.read(value)])

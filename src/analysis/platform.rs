@@ -33,7 +33,10 @@ pub fn apply(
         return None;
     }
     let config = kubelet::resolve(node, target, size, &mut Vec::new());
-    let max_pods = config.get(key!(MaxPods)).filter(|it| it.origin.is_users()).map(|it| it.value);
+    let max_pods = config
+        .get(key!(MaxPods))
+        .filter(|setting| setting.origin.is_users())
+        .map(|most| most.value);
     let mut defaults = platform.defaults(size, max_pods, target);
     if node.pod_limit == PodLimit::Capped {
         defaults.cap_pods(size);
@@ -45,8 +48,8 @@ pub fn apply(
         defaults
             .formulas
             .iter_mut()
-            .filter(|it| is_spoilt(it.resource))
-            .for_each(|it| it.amount = None);
+            .filter(|formula| is_spoilt(formula.resource))
+            .for_each(|formula| formula.amount = None);
     }
 
     let (mut yaml, mut reserved) = (String::new(), Vec::new());
@@ -62,7 +65,7 @@ pub fn apply(
         yaml += &format!("evictionHard: {{memory.available: {mib}Mi, nodefs.available: 10%}}\n");
     }
     let is_supplied =
-        |it: &&Document| matches!(&it.body, Body::Tree(tree) if !tree.span.is_users());
+        |document: &&Document| matches!(&document.body, Body::Tree(tree) if !tree.span.is_users());
     let mut node = Node { extent: node.extent.max(Extent::Complete), ..node.clone() };
     let below_users = node.documents.iter().take_while(is_supplied).count();
     node.documents.insert(below_users, Document::supplied(SUPPLIER, &yaml));
@@ -75,9 +78,11 @@ pub fn is_used(config: &Config, resource: Resource) -> bool {
     match (resource, config.given(Field::KubeReserved).map(|setting| &setting.value)) {
         (Resource::Pods, _) => {
             config.size.pods.is_none()
-                && config.given(Field::MaxPods).is_some_and(|it| is_ours(&it.origin))
+                && config.given(Field::MaxPods).is_some_and(|setting| is_ours(&setting.origin))
         }
-        (_, Some(Typed::Map(map))) => map.get(resource.key()).is_some_and(|it| is_ours(&it.origin)),
+        (_, Some(Typed::Map(map))) => {
+            map.get(resource.key()).is_some_and(|pair| is_ours(&pair.origin))
+        }
         _ => false,
     }
 }

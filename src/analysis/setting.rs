@@ -55,12 +55,14 @@ impl SettingPath {
     /// Every setting on which these nodes could differ, in the order of `/configz`.
     pub fn all_of(configs: &[&Config]) -> Vec<Self> {
         let mut paths = Vec::new();
-        for &field in Field::ALL.iter().filter(|it| it.spec().type_in(NEWEST) != Type::Section) {
+        for &field in
+            Field::ALL.iter().filter(|field| field.spec().type_in(NEWEST) != Type::Section)
+        {
             let mut settings = configs.iter().map(|config| config.setting(field));
             let is_shared_default = settings.next().flatten().is_some_and(|first| {
                 settings.all(|other| other.is_some_and(|other| std::ptr::eq(first, other)))
             });
-            if is_shared_default && configs.iter().all(|it| it.given(field).is_none()) {
+            if is_shared_default && configs.iter().all(|config| config.given(field).is_none()) {
                 continue;
             }
             match has_keys(field) {
@@ -227,14 +229,14 @@ impl Observed {
 
 /// A line of the user's.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
+pub struct SourceLine {
     pub file: String,
     pub line: usize,
     /// The variable or flag, where the setting is not written under its own name.
     pub spelling: Option<String>,
 }
 
-impl Place {
+impl SourceLine {
     pub fn of(origin: &Origin) -> Self {
         let is_renamed = origin.alias.is_some() || origin.flag.is_some() && origin.field.is_some();
         Self { spelling: is_renamed.then(|| origin.to_string()), ..Self::at(&origin.span()) }

@@ -27,7 +27,7 @@ impl Written {
         match self {
             Self::File { path, text, .. } => (
                 format!("{}\n{text}", path.as_deref().unwrap_or_default()),
-                text.spans().map(|it| point(&it)).collect(),
+                text.spans().map(|span| point(&span)).collect(),
             ),
             Self::Task { task: value, .. } | Self::Variables { variables: value, .. } => {
                 (jinja::text(value).to_string(), value.spans().iter().map(point).collect())
@@ -70,8 +70,8 @@ impl Disk {
     }
 
     pub fn pass_on(&mut self, variable: Entry) {
-        let place = variable.key.span();
-        let is_beside = |one: &mut Written| matches!(one, Written::Variables { source, variables } if source.id == place.file.id && variables.get(&variable.key).is_none());
+        let span = variable.key.span();
+        let is_beside = |one: &mut Written| matches!(one, Written::Variables { source, variables } if source.id == span.file.id && variables.get(&variable.key).is_none());
         let mut entries = match self.0.extract_if(.., is_beside).next() {
             Some(Written::Variables { variables, .. }) => variables.entries().to_vec(),
             _ => Vec::new(),
@@ -79,8 +79,8 @@ impl Disk {
         entries.push(variable);
         sort::by_key(&mut entries, |entry| entry.key.span().range().start);
         self.0.push(Written::Variables {
-            source: place.file.clone(),
-            variables: jinja::map(entries, &place),
+            source: span.file.clone(),
+            variables: jinja::map(entries, &span),
         });
     }
 

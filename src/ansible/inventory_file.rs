@@ -1,4 +1,4 @@
-//! Inventory files, in INI and in YAML.
+//! An inventory file lists Ansible's hosts and the groups that they are in, as INI or as YAML.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -170,7 +170,7 @@ impl Inventory {
     pub fn undefined_group(&self, inventories: &[&Self]) -> Option<SyntaxError> {
         let is_defined = |name: &str| {
             matches!(name, "all" | "ungrouped")
-                || inventories.iter().any(|it| it.declared.contains(name))
+                || inventories.iter().any(|inventory| inventory.declared.contains(name))
         };
         let name = self.mentioned.iter().find(|name| !is_defined(name))?;
         let message =

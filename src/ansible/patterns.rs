@@ -87,14 +87,14 @@ impl<'a> Members<'a> {
     }
 
     /// The value of `groups`.
-    pub(super) fn value(&self, place: &Span) -> Value {
-        let text = |name: &str| Text::derived(name, place);
+    pub(super) fn value(&self, span: &Span) -> Value {
+        let text = |name: &str| Text::derived(name, span);
         let entry = |(group, hosts): (&&str, &Vec<usize>)| {
             let names =
                 hosts.iter().map(|host| jinja::string(text(&self.inventory.hosts[*host].name)));
-            Entry::new(text(group), jinja::list(names, place))
+            Entry::new(text(group), jinja::list(names, span))
         };
-        jinja::map(self.groups.iter().map(entry), place)
+        jinja::map(self.groups.iter().map(entry), span)
     }
 }
 

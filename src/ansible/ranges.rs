@@ -15,7 +15,7 @@ const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 /// The names, without any port. `expanded` counts those that ranges have given so far.
 pub fn expand(pattern: &Text, expanded: &mut usize) -> Result<Vec<String>, SyntaxError> {
     let mut rest = without_port(pattern);
-    if let Some(address) = rest.strip_prefix('[').and_then(|it| it.strip_suffix(']'))
+    if let Some(address) = rest.strip_prefix('[').and_then(|inner| inner.strip_suffix(']'))
         && rest.len() < pattern.len()
         && (address.parse::<IpAddr>().is_ok() || !address.contains([':', '[']))
     {

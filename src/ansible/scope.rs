@@ -59,14 +59,14 @@ impl<'a> Lookups<'a> {
 }
 
 impl Names for Lookups<'_> {
-    fn get(&self, name: &str, place: &Span) -> Result<Binding, Gap> {
+    fn get(&self, name: &str, span: &Span) -> Result<Binding, Gap> {
         match self.definition(name) {
             Some(entry) => Ok(Binding::Written(entry.value.clone())),
             None if name == GROUP_NAMES => {
-                Ok(Binding::Evaluated(self.scope.cohort.group_names(place)))
+                Ok(Binding::Evaluated(self.scope.cohort.group_names(span)))
             }
             // It may be a fact or some role's default, so even `default()` cannot settle it.
-            None => Err(Gap { reason: Unknown::Input(place.clone()), presence: Presence::Unseen }),
+            None => Err(Gap { reason: Unknown::Input(span.clone()), presence: Presence::Unseen }),
         }
     }
 

@@ -13,7 +13,7 @@ const MAX_ASCENT: usize = 3;
 pub fn adding_variables(folder: &Path, files: &Files) -> Option<Text> {
     let places = folder.ancestors().take(MAX_ASCENT + 1);
     let path =
-        places.map(|place| normalize(&place.join("ansible.cfg"))).find(|it| files.has(it))?;
+        places.map(|place| normalize(&place.join("ansible.cfg"))).find(|path| files.has(path))?;
     let text = Text::of_file(&files.load(&path)?);
     let has_own_variables = |source: &str| {
         let source = normalize(&path.with_file_name(source.trim()));

@@ -1,4 +1,5 @@
-//! A folder's `group_vars` and `host_vars`.
+//! A vars folder is a `group_vars` or `host_vars` folder, from which Ansible loads variables by the
+//! name of a group or a host.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -51,16 +51,16 @@ pub fn content(blob: &Text, encoding: &str) -> Result<Text, SyntaxError> {
     if names("64") {
         return base64(blob);
     }
-    let place = blob.span();
-    if names("gz") && matches!(place.nesting, Nesting::Encoded(_)) {
+    let span = blob.span();
+    if names("gz") && matches!(span.nesting, Nesting::Encoded(_)) {
         // Only `!!binary` can put raw gzip into YAML, and its bytes are lost once they are text.
-        let written = Text::verbatim(place);
+        let written = Text::verbatim(span);
         return base64(
             &written.part(written.trim_start_matches(['|', '>', '-']).trim_matches(['"', '\''])),
         );
     }
     // cloud-init takes an encoding that it does not know for plain text.
-    Ok(if names("gz") || encoding.contains(HOLE) { Text::hole(&place) } else { blob.clone() })
+    Ok(if names("gz") || encoding.contains(HOLE) { Text::hole(&span) } else { blob.clone() })
 }
 
 /// Base64, with or without gzip inside.

@@ -1,4 +1,5 @@
-//! What a file's name and first lines say that it is.
+//! A format is the language of a file, such as YAML, a systemd unit or a shell script. It is told
+//! from the file's name and first lines.
 
 use super::sniff::{first_statement, key_lines};
 use crate::files::path::{base_name, deployed_name, ending, is_in_any, parent};
@@ -178,7 +179,7 @@ fn starts_as_toml(text: &str) -> bool {
     let first = first_statement(
         text.trim_start()
             .strip_prefix("${")
-            .and_then(|it| Some(it.split_once('\n')?.1))
+            .and_then(|rest| Some(rest.split_once('\n')?.1))
             .unwrap_or(text),
     );
     let is_key =

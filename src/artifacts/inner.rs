@@ -1,4 +1,5 @@
-//! Text that a wrapper holds, before it is looked at.
+//! Inner text is a file inside a file, such as one that cloud-init writes. This is its form between
+//! being cut out and being parsed.
 
 use foldhash::HashMap;
 

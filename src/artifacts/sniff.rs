@@ -57,8 +57,9 @@ pub fn is_format_string(text: &str) -> bool {
 
 /// Whether a string is options for some program, after at most a subcommand, and not a script or a document.
 pub fn is_options(text: &str) -> bool {
-    let is_lead =
-        |word: &&str| matches!(*word, "server" | "agent") || word.chars().all(|it| it == HOLE);
+    let is_lead = |word: &&str| {
+        matches!(*word, "server" | "agent") || word.chars().all(|letter| letter == HOLE)
+    };
     let mut words = text.split_whitespace().skip_while(is_lead);
     words.next().is_some_and(|first| {
         first.starts_with('-') && !first.trim_start_matches('-').is_empty() && !is_boundary(text)

@@ -25,6 +25,6 @@ pub fn is_unchecked(finding: &Finding) -> bool {
 }
 
 /// `reason` says why, as a clause.
-pub fn unchecked(place: Span, reason: &str) -> Finding {
-    UNCHECKED_SETTINGS.at(place, format!("these kubelet settings are not checked: {reason}"))
+pub fn unchecked(span: Span, reason: &str) -> Finding {
+    UNCHECKED_SETTINGS.at(span, format!("these kubelet settings are not checked: {reason}"))
 }

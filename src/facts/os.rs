@@ -1,4 +1,4 @@
-//! The OS that a node's own settings show.
+//! Tells a Windows node by its own settings, such as an `npipe:` endpoint or a drive letter.
 
 use crate::kubelet::{Arg, Body, Node, Os, Stated};
 use crate::syntax::{Span, Value};
@@ -10,10 +10,11 @@ pub fn is_windows_path(path: &str) -> bool {
 
 /// Windows, if the user gave the kubelet a named pipe, a drive's path or a flag that only Windows has.
 pub(super) fn os_of(node: &Node) -> Option<Stated<Os>> {
-    let in_documents = node.documents.iter().chain(&node.drop_ins).find_map(|it| match &it.body {
-        Body::Tree(tree) => evidence(tree),
-        Body::Assignments(all) => all.iter().find_map(|one| evidence(&one.value)),
-    });
+    let in_documents =
+        node.documents.iter().chain(&node.drop_ins).find_map(|document| match &document.body {
+            Body::Tree(tree) => evidence(tree),
+            Body::Assignments(all) => all.iter().find_map(|one| evidence(&one.value)),
+        });
     let in_arg = |arg: &Arg| {
         let (Arg::Named { name: flag, .. } | Arg::Word(flag)) = arg;
         if flag.trim_start_matches('-').starts_with("windows-") {

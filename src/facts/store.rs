@@ -112,9 +112,9 @@ impl<'a> Store<'a> {
     }
 
     /// The version that is certain for an installer's settings at a place.
-    pub fn stated_version(&self, place: &Span, installer: &str) -> Option<Stated<Version>> {
+    pub fn stated_version(&self, span: &Span, installer: &str) -> Option<Stated<Version>> {
         let asker = Asker::Installer(Family::of_installer(installer));
-        match asker.tied(self.mentions(&place.file.place).iter(), place) {
+        match asker.tied(self.mentions(&span.file.place).iter(), span) {
             Verdict::Agreed(mention) if !mention.weight.is_default => Some(mention.version),
             _ => None,
         }
@@ -123,17 +123,16 @@ impl<'a> Store<'a> {
     /// With whether it is certain: it stands in a map, document or script that holds the place.
     fn version(
         &self,
-        place: &Span,
+        span: &Span,
         asker: Asker,
         rendered: &[(&Artifact, &Sheet)],
     ) -> Option<(Stated<Version>, bool)> {
-        let from = place.file.place.as_str();
+        let from = span.file.place.as_str();
         let of_rendered = rendered
             .iter()
             .flat_map(|(artifact, sheet)| sheet.mentions.get_or_init(|| mentions(artifact)));
-        let tied = asker
-            .tied(of_rendered, place)
-            .or_else(|| asker.tied(self.mentions(from).iter(), place));
+        let tied =
+            asker.tied(of_rendered, span).or_else(|| asker.tied(self.mentions(from).iter(), span));
         let is_tied = !matches!(tied, Verdict::Silent);
         let top = self.files.top_of(from);
         let rings = Ring::around(from).take_while(|ring| ring.is_within(top));

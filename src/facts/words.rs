@@ -1,4 +1,4 @@
-//! The words and options of other programs than the kubelet.
+//! Reads the command lines of other programs than the kubelet, for the facts in their options.
 
 use crate::syntax::Text;
 

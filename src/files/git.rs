@@ -31,7 +31,8 @@ struct Repository {
 impl Ignores {
     /// Those of the folders above one, up to the top of its repository.
     pub fn above(folder: &Path) -> Self {
-        let Some(depth) = folder.ancestors().position(|it| it.join(".git").exists()) else {
+        let Some(depth) = folder.ancestors().position(|ancestor| ancestor.join(".git").exists())
+        else {
             return Self::default();
         };
         let above: Vec<_> = folder.ancestors().skip(1).take(depth).collect();
@@ -63,7 +64,8 @@ impl Ignores {
     }
 
     pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.patterns.iter().rev().map(|it| it.matched(path, is_folder));
+        let mut verdicts =
+            self.patterns.iter().rev().map(|patterns| patterns.matched(path, is_folder));
         matches!(verdicts.find(|verdict| !verdict.is_none()), Some(Match::Ignore(_)))
     }
 
@@ -103,13 +105,13 @@ impl Repository {
     fn at(top: &Path) -> Self {
         let own = top.join(".git");
         let named =
-            read_text(&own).and_then(|it| Some(top.join(it.strip_prefix("gitdir:")?.trim())));
+            read_text(&own).and_then(|text| Some(top.join(text.strip_prefix("gitdir:")?.trim())));
         Self { top: top.into(), store: named.unwrap_or(own), tracked: OnceLock::new() }
     }
 
     fn read_index(&self) -> Vec<String> {
         let is_sha256 =
-            read_text(&self.store.join("config")).is_some_and(|it| it.contains("= sha256"));
+            read_text(&self.store.join("config")).is_some_and(|config| config.contains("= sha256"));
         let index = read(&self.store.join("index"), MAX_INDEX_BYTES).unwrap_or_default();
         paths_in_index(&index, if is_sha256 { 32 } else { 20 }).unwrap_or_default()
     }

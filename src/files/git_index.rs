@@ -1,4 +1,5 @@
-//! The files that git tracks.
+//! Git's index lists the files that it tracks. They are checked even if a `.gitignore` matches
+//! them.
 
 /// Versions 2 to 4 of `gitformat-index(5)`. The linter runs no program, and a git library would
 /// cost more to build than all of the walk.

@@ -33,7 +33,8 @@ pub(super) struct Project {
 impl Project {
     /// In order of root. One inside another becomes a part of it.
     pub fn around(named: &[PathBuf]) -> Vec<Self> {
-        let current = std::env::current_dir().and_then(|it| it.canonicalize()).unwrap_or_default();
+        let current =
+            std::env::current_dir().and_then(|folder| folder.canonicalize()).unwrap_or_default();
         // A commit hook names thousands of files, in far fewer folders.
         let mut by_folder: BTreeMap<&Path, Vec<&PathBuf>> = BTreeMap::new();
         for path in named {

@@ -107,7 +107,8 @@ pub(super) fn list(project: &Project, filter: &dyn Filter) -> Listing {
         all.files.retain(|place| place.parent().is_some_and(is_near));
     }
     // What is named is read even if it is odd or absent, so that the user hears why it cannot be.
-    let listed: HashSet<_> = all.files.iter().filter(|it| project.named.contains(*it)).collect();
+    let listed: HashSet<_> =
+        all.files.iter().filter(|file| project.named.contains(*file)).collect();
     let is_left = |place: &&PathBuf| !listed.contains(place) && !project.root.join(place).is_dir();
     let left: Vec<_> = project.named.iter().filter(is_left).cloned().collect();
     all.files.extend(left);
@@ -186,7 +187,7 @@ impl Walk<'_> {
                 .root
                 .join(place)
                 .parent()
-                .is_some_and(|it| it.ends_with("var/lib/kubelet"))
+                .is_some_and(|folder| folder.ends_with("var/lib/kubelet"))
     }
 
     fn note_ignored(&self, place: PathBuf, kind: FileType, has_git: bool, listing: &mut Listing) {
@@ -229,7 +230,9 @@ impl Walk<'_> {
 
     fn some_entries(&self, place: &Path) -> Vec<(PathBuf, FileType)> {
         let entries = self.project.root.join(place).read_dir().into_iter().flatten().flatten();
-        let describe = |it: DirEntry| Some((place.join(it.file_name()), it.file_type().ok()?));
+        let describe = |dir_entry: DirEntry| {
+            Some((place.join(dir_entry.file_name()), dir_entry.file_type().ok()?))
+        };
         entries.filter_map(describe).take(MAX_IGNORED_FILES).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Corrections, as replacements of byte ranges.
+//! A fix is the correction of a finding: some edits, each of which replaces a range of bytes.
 
 use crate::syntax::{Nesting, Span};
 

@@ -135,8 +135,8 @@ impl Finding {
     }
 
     /// The settings at one of its places.
-    pub fn written_at<'a>(&'a self, place: &'a Span) -> impl Iterator<Item = &'a Written> {
-        self.written.iter().filter(|setting| setting.holds(place))
+    pub fn written_at<'a>(&'a self, span: &'a Span) -> impl Iterator<Item = &'a Written> {
+        self.written.iter().filter(|setting| setting.holds(span))
     }
 
     /// Whether the message itself speaks of that release, so that a prefix would repeat it.

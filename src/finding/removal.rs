@@ -69,7 +69,7 @@ fn with_own_quotes(text: &str, mut range: Range<usize>) -> Option<Range<usize>> 
 
 /// One step outwards: over the quotes of a whole word, or over the option whose whole value it is.
 fn with_carrier(text: &str, range: Range<usize>) -> Option<Range<usize>> {
-    let is_separator = |it: char| it.is_whitespace() || "\"'[(,".contains(it);
+    let is_separator = |letter: char| letter.is_whitespace() || "\"'[(,".contains(letter);
     let is_carrier = |word: &str| {
         let word = word.to_ascii_lowercase();
         word.starts_with('-') && (word.contains("-arg") || word.contains("kubelet"))
@@ -90,9 +90,10 @@ fn with_carrier(text: &str, range: Range<usize>) -> Option<Range<usize>> {
     if before.ends_with(QUOTES) || before.trim_end_matches([' ', '\t']).ends_with([':', '=', '+']) {
         return None;
     }
-    let is_gap = |it: char| it.is_whitespace() || it == ',' || CONTINUATIONS.contains(&it);
+    let is_gap =
+        |letter: char| letter.is_whitespace() || letter == ',' || CONTINUATIONS.contains(&letter);
     let earlier = before.trim_end_matches(is_gap);
-    let earlier = earlier.strip_suffix('-').map_or(earlier, |it| it.trim_end_matches(is_gap));
+    let earlier = earlier.strip_suffix('-').map_or(earlier, |rest| rest.trim_end_matches(is_gap));
     let unquoted = earlier.strip_suffix(QUOTES).unwrap_or(earlier);
     let option = unquoted.rsplit(is_separator).next()?;
     let start = unquoted.len() - option.len();

@@ -1,4 +1,4 @@
-//! The nodes, runs and log messages that a rule applies to.
+//! When a rule applies: on which releases and OS, with which options, and to which log messages.
 
 use super::Symptom;
 use crate::values::{Releases, Version};

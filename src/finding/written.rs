@@ -24,7 +24,7 @@ pub enum Secrecy {
 
 impl Written {
     /// Whether a place starts in the key or in the value.
-    pub fn holds(&self, place: &Span) -> bool {
-        self.key.span().holds_start_of(place) || self.value.span.holds_start_of(place)
+    pub fn holds(&self, span: &Span) -> bool {
+        self.key.span().holds_start_of(span) || self.value.span.holds_start_of(span)
     }
 }

@@ -1,4 +1,4 @@
-//! A grade says how far a fix can be trusted.
+//! A grade says how far a fix can be trusted, and so whether `--fix` makes it by default.
 
 use crate::finding::Fix;
 

@@ -1,4 +1,5 @@
-//! Whether a batch of fixes made things worse.
+//! Harm is a fault that a node has after a batch of fixes, and did not have before. Fixes that do
+//! harm are dropped.
 
 use std::collections::BTreeSet;
 

@@ -43,7 +43,7 @@ impl Outline {
     fn of(file: &Arc<SourceFile>) -> Self {
         let text = Text::of_file(file);
         let mut outline = Self::default();
-        outline.read(&template::mask(&text, Syntax::ENGINES).map_or(text, |it| it.text), 0);
+        outline.read(&template::mask(&text, Syntax::ENGINES).map_or(text, |masked| masked.text), 0);
         outline
     }
 
@@ -182,7 +182,7 @@ pub(super) fn keeps_the_rest(edited: &FileEdits) -> bool {
         text.is_empty() || begun.saturating_sub(ended) >= wrappers[index]
     };
     let is_data =
-        |outline: &Outline| outline.atoms.iter().any(|it| matches!(it.role, Role::Data(_)));
+        |outline: &Outline| outline.atoms.iter().any(|atom| matches!(atom.role, Role::Data(_)));
     let was_broken = old.broken > 0 || !is_data(&old);
     (was_broken || new.broken == 0 && new.nulls <= old.nulls)
         && edits.iter().enumerate().all(is_whole)

@@ -179,14 +179,17 @@ impl Planner<'_> {
         let are_safe = batch.findings().all(is_safe);
         while !batch.is_empty() {
             let edited = batch.edits();
-            let damaged =
-                parallel::map(&edited, |it| (!keeps_the_rest(it)).then(|| it.file.name.clone()));
+            let damaged = parallel::map(&edited, |edits| {
+                (!keeps_the_rest(edits)).then(|| edits.file.name.clone())
+            });
             let damaged: BTreeSet<_> = damaged.into_iter().flatten().collect();
             if !damaged.is_empty() {
                 self.withdraw(&mut batch, &damaged, &Objection::Harms);
                 continue;
             }
-            edited.iter().for_each(|it| stand_in(&mut self.project.input, &it.file, &it.text));
+            edited
+                .iter()
+                .for_each(|edits| stand_in(&mut self.project.input, &edits.file, &edits.text));
             let after = State::of(self.project, self.goal);
             let harmed = harm::harmed_files(&before.health, &after.health, &batch, &edited);
             let size = batch.findings().count();

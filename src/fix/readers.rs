@@ -16,7 +16,7 @@ use crate::values::Version;
 use crate::{parallel, sort};
 
 /// A node, kept from a scan.
-pub(super) struct Reader {
+pub(super) struct KeptNode {
     node: Node,
     options: NodeOptions,
     summary: NodeSummary,
@@ -52,7 +52,7 @@ pub(super) struct SideEffect<'a> {
 
 /// `fixes_errors` if each of the batch's findings is an error.
 pub(super) fn side_effects<'a>(
-    [before, after]: [&'a [Reader]; 2],
+    [before, after]: [&'a [KeptNode]; 2],
     batch: &Batch,
     goal: Goal,
     fixes_errors: bool,
@@ -66,7 +66,7 @@ pub(super) fn side_effects<'a>(
         let in_order = after.get(index).filter(|_| before.len() == after.len());
         Some((old, in_order.or_else(|| by_name.get(&old.id()).copied())))
     });
-    let effects_on = |&(old, new): &(&'a Reader, Option<&'a Reader>)| {
+    let effects_on = |&(old, new): &(&'a KeptNode, Option<&'a KeptNode>)| {
         let fixed: Vec<_> = batch.editing(&old.files).collect();
         let mut fields = BTreeSet::new();
         for (target, is_alternative) in old.targets(goal, fixes_errors) {
@@ -84,7 +84,7 @@ pub(super) fn side_effects<'a>(
     effects
 }
 
-impl Reader {
+impl KeptNode {
     pub fn new(node: &Node, options: &NodeOptions, summary: &NodeSummary) -> Self {
         let files = summary.files.iter().map(|file| file.name.clone()).collect();
         Self { node: node.clone(), options: options.clone(), summary: summary.clone(), files }
@@ -204,7 +204,9 @@ fn settings(config: &Config) -> BTreeMap<String, Given> {
         let value = Some(value).filter(|_| !is_idle && !is_inert(origin));
         settings.insert(path, Given { value, layer: origin.layer, is_open });
     };
-    for (field, setting) in Field::ALL.iter().filter_map(|it| Some((*it, config.given(*it)?))) {
+    for (field, setting) in
+        Field::ALL.iter().filter_map(|field| Some((*field, config.given(*field)?)))
+    {
         let json = |value: &Typed| value.to_json(field.spec().type_in(version));
         match &setting.value {
             Typed::Unknown | Typed::Section => {}
@@ -222,8 +224,9 @@ fn settings(config: &Config) -> BTreeMap<String, Given> {
                 }
             }
             value => {
-                let is_idle =
-                    config.default(field).is_some_and(|it| json(&it.value) == json(value));
+                let is_idle = config
+                    .default(field)
+                    .is_some_and(|default| json(&default.value) == json(value));
                 add(field.path().into(), json(value), is_idle, &setting.origin);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::goal::Goal;
 use super::harm::Health;
-use super::readers::Reader;
+use super::readers::KeptNode;
 use crate::kubelet::Node;
 use crate::lint::{self, NodeSummary, Report};
 use crate::project::Project;
@@ -13,15 +13,15 @@ pub(super) struct State {
     /// What the user would see.
     pub report: Report,
     /// In the order of a scan.
-    pub readers: Vec<Reader>,
+    pub readers: Vec<KeptNode>,
 }
 
 impl State {
     pub fn of(project: &Project, goal: Goal) -> Self {
-        let (report, mut readers) = goal.analyse(project, Reader::new);
+        let (report, mut readers) = goal.analyse(project, KeptNode::new);
         if goal != Goal::Check {
             let reader = |node: &Node, options: &NodeOptions| {
-                Reader::new(node, options, &NodeSummary::of(node, options))
+                KeptNode::new(node, options, &NodeSummary::of(node, options))
             };
             readers = project.with_request(|request| lint::each_node(request, reader)).results;
         }

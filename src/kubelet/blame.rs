@@ -1,4 +1,4 @@
-//! Where a finding points.
+//! Blaming chooses the text that a finding points at, when several settings or a default cause it.
 
 use super::catalog::Field;
 use super::config::Config;

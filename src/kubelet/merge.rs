@@ -2,7 +2,7 @@
 
 use super::catalog::{Field, NEWEST, Type};
 use super::config::DROP_INS_PATCH_THE_FILE;
-use super::decode::{self, Change, Place};
+use super::decode::{self, Change, DocumentKind};
 use super::defaults::{self, Defaults};
 use super::keys::{Gate, gate, key};
 use super::{
@@ -64,7 +64,7 @@ pub fn resolve<'node>(
         flags_by_place: Default::default(),
     };
     for document in applicable(&node.documents, target) {
-        let decoded = decode::document(document, Place::ConfigFile, &mut config, findings);
+        let decoded = decode::document(document, DocumentKind::ConfigFile, &mut config, findings);
         findings.extend(decoded.misfits);
         decoded.changes.into_iter().for_each(|(field, change)| config.patch(field, change, None));
     }
@@ -104,12 +104,13 @@ impl Config<'_> {
         // The main file has been given its default, so only a null has it worked out again.
         let mut has_cleared_serial_pulls = false;
         for document in applicable(&node.drop_ins, self.target) {
-            let decoded = decode::document(document, Place::DropIn, self, findings);
+            let decoded = decode::document(document, DocumentKind::DropIn, self, findings);
             for (field, change) in decoded.changes {
                 has_cleared_serial_pulls |=
                     matches!((field, &change), (Field::SerializeImagePulls, Change::Clear));
                 // Types are checked only after the merge, so a later value cures an earlier one.
-                let is_merged = |it: &Setting| matches!(it.value, Typed::Map(_) | Typed::Section);
+                let is_merged =
+                    |setting: &Setting| matches!(setting.value, Typed::Map(_) | Typed::Section);
                 if !matches!(&change, Change::Set(setting, _) if is_merged(setting)) {
                     misfits.retain(|fault| fault.field.as_deref() != Some(field.path()));
                 }

@@ -1,4 +1,4 @@
-//! The machine under a kubelet, and what pods ask of it.
+//! A node's size is its machine's CPUs, memory and storage. Requests are what pods ask of those.
 
 use std::ops::RangeInclusive;
 use std::str::FromStr;

@@ -1,4 +1,5 @@
-//! A value together with the place that states it.
+//! A stated value is one that the user's files give, such as a version. It keeps the span that says
+//! so.
 
 use crate::syntax::{Span, Text};
 use crate::values::{Release, Version};

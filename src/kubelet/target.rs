@@ -1,4 +1,4 @@
-//! Which kubelet is asked.
+//! A target is the kubelet whose verdict is asked for: one Kubernetes release on one OS.
 
 use crate::finding::{OsSet, When};
 use crate::values::{Release, Version};

@@ -1,4 +1,5 @@
-//! What a message calls a setting.
+//! How a message names a setting and its value: in the user's spelling, and as a default if it is
+//! one.
 
 use std::fmt::Display;
 

@@ -1,4 +1,4 @@
-//! The files that a kubelet's flags name.
+//! Gives a node the files that its flags name, such as that of `--config`.
 
 use super::disk::{Disk, File, Lookup, Wanted};
 use crate::artifacts::config;

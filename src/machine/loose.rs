@@ -23,7 +23,7 @@ const PROVIDER_KIND: &str = "CredentialProviderConfig";
 pub fn is_config(file: &File) -> bool {
     let is_of_installer = |line: &str| {
         line.contains("apiVersion")
-            && ["kubeadm.k8s.io", "x-k8s.io"].iter().any(|it| line.contains(it))
+            && ["kubeadm.k8s.io", "x-k8s.io"].iter().any(|group| line.contains(group))
     };
     let is_installers =
         file.name().starts_with("kubeletconfiguration") || file.text.lines().any(is_of_installer);

@@ -100,7 +100,7 @@ pub fn of_repository<'a>(
         let of_root = root.unit_files();
         let is_same =
             |one: &File, other: &File| Arc::ptr_eq(&one.text.span().file, &other.text.span().file);
-        units.retain(|file| !of_root.iter().any(|it| is_same(it, file)));
+        units.retain(|file| !of_root.iter().any(|other| is_same(other, file)));
         nodes = of_own_units(&of_root, root, &taken);
     }
     let repository = Repository::new(project, units.iter(), &files);
@@ -122,9 +122,10 @@ pub fn of_placed_files(files: &[File], claims: &mut Vec<Span>) -> Vec<Node> {
 
 /// The nodes of the files that are written onto one machine, and of the scripts that run there.
 pub fn of_written_files(machine: Machine, claims: &mut Vec<Span>) -> Vec<Node> {
-    let all = machine.artifacts().into_iter().filter(|it| !it.text.is_empty());
-    let (scripts, others): (Vec<_>, Vec<_>) = all.partition(|it| it.format() == Format::Script);
-    let is_file = |it: &&Artifact| it.depth > 0;
+    let all = machine.artifacts().into_iter().filter(|artifact| !artifact.text.is_empty());
+    let (scripts, others): (Vec<_>, Vec<_>) =
+        all.partition(|artifact| artifact.format() == Format::Script);
+    let is_file = |artifact: &&Artifact| artifact.depth > 0;
     let files: Vec<_> = others.into_iter().filter(is_file).map(File::of).collect();
     let (disk, taken) = (Written::new(&files), Taken::default());
     let mut nodes = of_units(&files, &disk, &taken);
@@ -168,6 +169,8 @@ fn of_loose_files(files: &[File], own: &dyn Disk, disk: &dyn Disk, taken: &Taken
     let left = || files.iter().filter(|file| !taken.has(file));
     let mut nodes = loose::env_files(left(), own, disk, taken);
     nodes.extend(loose::drop_in_folders(&left().collect::<Vec<_>>(), own, taken));
-    nodes.extend(parallel::filter_map(&Vec::from_iter(left()), |it| loose::provider_config(it)));
+    nodes.extend(parallel::filter_map(&Vec::from_iter(left()), |artifact| {
+        loose::provider_config(artifact)
+    }));
     nodes
 }

@@ -105,7 +105,7 @@ impl<'a> Root<'a> {
     fn file(&self, path: &str) -> Option<File> {
         let file = self
             .files
-            .load(&self.resolve(path).filter(|it| self.files.kind(it) == Some(Kind::File))?)?;
+            .load(&self.resolve(path).filter(|real| self.files.kind(real) == Some(Kind::File))?)?;
         Some(File { path: tidy(path), text: Text::of_file(&file) })
     }
 
@@ -116,7 +116,8 @@ impl<'a> Root<'a> {
     /// Whether nothing is at a path. Of `/run`, only a running machine can tell, and a bundle never can.
     pub fn is_absent(&self, path: &str) -> bool {
         let Some((real, run)) = self.resolve(path).zip(self.resolve("/run")) else { return false };
-        let is_running = || ["/proc", "/run/systemd"].iter().any(|it| !self.list(it).is_empty());
+        let is_running =
+            || ["/proc", "/run/systemd"].iter().any(|folder| !self.list(folder).is_empty());
         !self.is_bundle()
             && self.files.kind(&real).is_none()
             && (!real.starts_with(run) || is_running())

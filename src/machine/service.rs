@@ -174,7 +174,7 @@ impl Service {
         let program = first.trim_start_matches(['-', '@', ':', '+', '!']);
         let prefixes = &first[..first.len() - program.len()];
         if program.contains('/')
-            && program.starts_with(|it: char| it == '.' || it.is_ascii_lowercase())
+            && program.starts_with(|letter: char| letter == '.' || letter.is_ascii_lowercase())
         {
             let message = "systemd takes only an absolute path or a bare name for a program, and refuses the unit";
             self.findings
@@ -207,9 +207,9 @@ impl Service {
         let mut split = unit::words(value, Escapes::C);
         // Other variables are no settings of the kubelet's.
         let is_ours = value.contains("--") && !value.has_hole();
-        let mut warn = |place: Span, message: String, help: &str, fix| {
+        let mut warn = |span: Span, message: String, help: &str, fix| {
             if is_ours {
-                self.findings.push(DISCARDED_WORDS.at(place, message).help(help).fix(fix));
+                self.findings.push(DISCARDED_WORDS.at(span, message).help(help).fix(fix));
             }
         };
         if let Some(index) = split.unknown_escape {

@@ -1,4 +1,4 @@
-//! How a command starts the kubelet.
+//! A start is a command that runs the kubelet, with the arguments that it passes on.
 
 use crate::kubelet::Stated;
 use crate::syntax::Text;

@@ -1,4 +1,5 @@
-//! What the options and the settings come to, for one file.
+//! Choices are what applies to one file: its nodes' version and OS, and each rule's level. Options
+//! beat the settings file's overrides, which beat its top.
 
 use super::moved::former_rule;
 use super::rule_named;

@@ -1,4 +1,4 @@
-//! Which settings file applies where.
+//! Discovery finds the settings file that governs each file: the nearest one above it.
 
 use std::path::{Path, PathBuf};
 

@@ -84,7 +84,7 @@ impl Hosts {
             !names.is_empty()
         };
         let others: Vec<_> =
-            report.nodes.extract_if(.., |it| !keep_chosen(&mut it.names)).collect();
+            report.nodes.extract_if(.., |node| !keep_chosen(&mut node.names)).collect();
         let mut unread: HashSet<_> =
             others.iter().flat_map(|node| &node.files).map(|file| &file.name).collect();
         for file in report.nodes.iter().flat_map(|node| &node.files) {

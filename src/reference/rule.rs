@@ -1,4 +1,4 @@
-//! The pages and the index of rules.
+//! A rule's page, as `explain` and `docs/rules.md` show it, and the index of all rules.
 
 use serde_json::{Value, json};
 

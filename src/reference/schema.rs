@@ -13,10 +13,10 @@ use crate::values::Taint;
 const DURATION: &str = r"^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$";
 
 pub fn schema(target: Target) -> Value {
-    let place = Text::supplied("", "").span();
+    let span = Text::supplied("", "").span();
     let empty = Node {
         documents: vec![Document::assignments(Vec::new())],
-        ..Node::new("", place, Extent::Complete)
+        ..Node::new("", span, Extent::Complete)
     };
     let (defaults, _) = lint::evaluate(&empty, target, &NodeOptions::default());
     let mut properties = Map::from_iter([

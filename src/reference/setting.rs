@@ -176,7 +176,8 @@ fn default_facts(field: Field, releases: Releases) -> Vec<Item> {
             .map(code)
     });
     let legacy = by_release("Default without `--config`", releases, |version| {
-        spec.legacy_default(version).map(|it| if it.is_empty() { zero.into() } else { code(it) })
+        spec.legacy_default(version)
+            .map(|default| if default.is_empty() { zero.into() } else { code(default) })
     });
     linux.into_iter().chain(windows).chain(legacy).collect()
 }

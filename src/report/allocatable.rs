@@ -44,9 +44,9 @@ fn node_json(name: &str, one: &Allocatable, workload: &Workload) -> Value {
         })
     };
     let limit = one.limit();
-    let formulas = one.platform.iter().flat_map(|it| &it.formulas);
+    let formulas = one.platform.iter().flat_map(|platform| &platform.formulas);
     let formulas = formulas
-        .map(|it| json!({"resource": it.resource, "amount": it.amount, "formula": it.words}));
+        .map(|formula| json!({"resource": formula.resource, "amount": formula.amount, "formula": formula.words}));
     json!({
         "name": name,
         "environment": one.node.environment,
@@ -54,7 +54,7 @@ fn node_json(name: &str, one: &Allocatable, workload: &Workload) -> Value {
         "partial_because": gaps(&one.node),
         "capacity": amounts(|budget| budget.capacity),
         "allocatable": amounts(Budget::allocatable),
-        "platform": one.platform.as_ref().map(|it| it.platform.name()),
+        "platform": one.platform.as_ref().map(|applied| applied.platform.name()),
         "formulas": formulas.collect::<Value>(),
         "pods_per_node": limit.map(Room::pods),
         "limited_by": limit.map(|room| room.resource),
@@ -152,9 +152,9 @@ fn paint(text: &str, colour: u8, style: Style) -> String {
 }
 
 fn formulas(OnPlatform { platform, formulas }: &OnPlatform) -> Option<String> {
-    let lines = formulas.iter().map(|it| {
-        let amount = it.amount.as_deref().unwrap_or(UNKNOWN);
-        format!("\n  {:7} {amount:>6}  {}", it.resource.name(), it.words)
+    let lines = formulas.iter().map(|formula| {
+        let amount = formula.amount.as_deref().unwrap_or(UNKNOWN);
+        format!("\n  {:7} {amount:>6}  {}", formula.resource.name(), formula.words)
     });
     let heading = format!("By the formulas of {}:", platform.name());
     (!formulas.is_empty()).then(|| heading + &lines.collect::<String>())
@@ -166,7 +166,9 @@ fn unknowns(one: &Allocatable) -> Option<String> {
             "{UNKNOWN} is not shown: it follows from a value that the plan marks as sensitive."
         ));
     }
-    let lacks_input = |it: &&OnPlatform| it.formulas.iter().any(|formula| formula.amount.is_none());
+    let lacks_input = |on_platform: &&OnPlatform| {
+        on_platform.formulas.iter().any(|formula| formula.amount.is_none())
+    };
     if let Some(OnPlatform { platform, .. }) = one.platform.as_ref().filter(lacks_input) {
         let options = platform.pod_limit_options();
         return Some(format!("{UNKNOWN} needs the pod limit: add such as {options} to --node."));

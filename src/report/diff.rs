@@ -1,4 +1,4 @@
-//! Fixes as a unified diff.
+//! `--diff` prints the fixes as a unified diff, without the text that may be secret.
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -61,7 +61,8 @@ pub fn write(
         let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
         let (removed, added) = (first.0.start..last.0.end, first.1.start..last.1.end);
         // `patch` takes context on one side alone for the start or the end of the file.
-        let around = [removed.start.checked_sub(1), Some(removed.end).filter(|it| *it < old.len())];
+        let around =
+            [removed.start.checked_sub(1), Some(removed.end).filter(|line| *line < old.len())];
         let has_context = around.iter().flatten().all(|line| writer.is_context(*line));
         lacks_context |= !has_context && around[1].is_some();
         let [above, below] = around.map(|line| line.filter(|_| has_context));
@@ -90,7 +91,7 @@ fn shown(change: &Change, settings: &[Written], diff: &TextDiff<str>) -> Shown {
     let (mut shown, file) = (Shown::default(), &change.before);
     settings.iter().for_each(|setting| shown.add_setting(setting));
     // A later fix is found in a text whose lines have moved.
-    let is_first = |place: &Span| place.file.name == file.name && place.file.text == file.text;
+    let is_first = |span: &Span| span.file.name == file.name && span.file.text == file.text;
     let first = change.fixed.iter().filter(|finding| is_first(&finding.span));
     first.for_each(|finding| shown.add_finding(finding));
     let whole = Span::new(file, 0..file.text.len());

@@ -37,7 +37,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     let starts_as_command = text.trim_start().starts_with("::");
     // With no early exit, this test takes many bytes at a time.
     let is_plain =
-        text.bytes().fold(true, |all, it| all & matches!(it, b' '..=b'~') & (it != b'#'));
+        text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~') & (byte != b'#'));
     if !starts_as_command && (is_plain || !text.contains("##") && !text.contains(is_unprintable)) {
         return text.into();
     }

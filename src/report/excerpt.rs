@@ -15,7 +15,7 @@ use crate::syntax::{Nesting, SourceFile, Span};
 /// A line of more bytes is cut down to what surrounds its places.
 const MAX_WIDTH: usize = 160;
 const MARGIN: usize = 30;
-const MAX_PLACE_WIDTH: usize = 80;
+const MAX_MARK_WIDTH: usize = 80;
 /// What miette draws before a line, besides its number, and before a label, besides its place.
 const GUTTER: usize = 8;
 const LABEL_LEAD: usize = 6;
@@ -44,7 +44,7 @@ struct Line {
     range: Range<usize>,
 }
 
-struct Place<'a> {
+struct Mark<'a> {
     span: &'a Span,
     label: Option<&'a str>,
     range: Range<usize>,
@@ -55,7 +55,7 @@ struct Place<'a> {
     shown: Range<usize>,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Mark<'a> {
     fn new(span: &'a Span, label: Option<&'a str>) -> Self {
         let (file, start) = (&span.file, span.start());
         let from = file.text.floor_char_boundary(span.range().start);
@@ -85,16 +85,16 @@ impl<'a> Place<'a> {
 impl Excerpt {
     pub fn of(finding: &Finding) -> Self {
         let shown = Shown::of(finding);
-        let related = finding.related.iter().map(|one| Place::new(&one.span, Some(&one.message)));
+        let related = finding.related.iter().map(|one| Mark::new(&one.span, Some(&one.message)));
         // Beside labelled places, miette draws one without a label as a line that leads nowhere.
         let label = finding.label.as_deref().or((!finding.related.is_empty()).then_some("here"));
-        let main = Place::new(&finding.span, label);
+        let main = Mark::new(&finding.span, label);
         let main_line = main.first_line;
-        let mut places: Vec<_> = std::iter::once(main).chain(related).collect();
-        let mut lines: Vec<_> = places
+        let mut marks: Vec<_> = std::iter::once(main).chain(related).collect();
+        let mut lines: Vec<_> = marks
             .iter()
-            .flat_map(|place| {
-                (place.first_line..=place.last_line).map(|line| (&*place.span.file, line))
+            .flat_map(|mark| {
+                (mark.first_line..=mark.last_line).map(|line| (&*mark.span.file, line))
             })
             .collect();
         sort::by_key(&mut lines, |(file, line)| (&file.name, *line));
@@ -110,34 +110,33 @@ impl Excerpt {
         let room = terminal_width().map(|width| width - GUTTER - digits);
         let mut excerpt = Self { room, ..Self::default() };
         for (file, line) in runs.into_iter().flatten() {
-            excerpt.add_line(file, *line, &mut places, &shown);
+            excerpt.add_line(file, *line, &mut marks, &shown);
         }
-        for (index, place) in places.into_iter().enumerate() {
-            let label = place.label.map(|label| excerpt.fitted(label, &place.shown));
+        for (index, mark) in marks.into_iter().enumerate() {
+            let label = mark.label.map(|label| excerpt.fitted(label, &mark.shown));
             let new = if index == 0 {
                 LabeledSpan::new_primary_with_span
             } else {
                 LabeledSpan::new_with_span
             };
-            excerpt.columns.push((place.shown.start, place.column));
-            excerpt.labels.push(new(label, place.shown));
+            excerpt.columns.push((mark.shown.start, mark.column));
+            excerpt.labels.push(new(label, mark.shown));
         }
         excerpt
     }
 
     /// A label starts under the middle of its place, and has the rest of the line.
-    fn fitted(&self, label: &str, place: &Range<usize>) -> String {
+    fn fitted(&self, label: &str, mark: &Range<usize>) -> String {
         let label = printable(label);
         let Some(room) = self.room else { return label.into() };
-        let middle = self.text.floor_char_boundary(place.start.midpoint(place.end));
+        let middle = self.text.floor_char_boundary(mark.start.midpoint(mark.end));
         let taken = columns(self.text[..middle].rsplit('\n').next().unwrap_or_default());
         wrapped(&label, room.saturating_sub(taken + LABEL_LEAD).max(MIN_LABEL_WIDTH)).join("\n")
     }
 
-    fn add_line(&mut self, file: &SourceFile, number: usize, places: &mut [Place], shown: &Shown) {
+    fn add_line(&mut self, file: &SourceFile, number: usize, marks: &mut [Mark], shown: &Shown) {
         let line = file.line_range(number).unwrap_or_default();
-        let mut here: Vec<_> =
-            places.iter_mut().filter(|place| place.is_on(file, number)).collect();
+        let mut here: Vec<_> = marks.iter_mut().filter(|mark| mark.is_on(file, number)).collect();
         let start = self.text.len();
         // Each piece that is shown: its bytes in the file, and in the excerpt.
         let mut pieces: Vec<(Range<usize>, Range<usize>)> = Vec::new();
@@ -162,13 +161,13 @@ impl Excerpt {
             }
             pieces.push((from..at, shown_from..self.text.len()));
         }
-        for place in &mut here {
-            if place.first_line == number {
-                let piece = pieces.iter().find(|(source, _)| source.end > place.range.start);
-                place.shown.start = piece.map_or(self.text.len(), |(_, shown)| shown.start);
+        for mark in &mut here {
+            if mark.first_line == number {
+                let piece = pieces.iter().find(|(source, _)| source.end > mark.range.start);
+                mark.shown.start = piece.map_or(self.text.len(), |(_, shown)| shown.start);
             }
-            let piece = pieces.iter().rfind(|(source, _)| source.start < place.range.end);
-            place.shown.end = piece.map_or(start, |(_, shown)| shown.end).max(place.shown.start);
+            let piece = pieces.iter().rfind(|(source, _)| source.start < mark.range.end);
+            mark.shown.end = piece.map_or(start, |(_, shown)| shown.end).max(mark.shown.start);
         }
         self.text.push('\n');
         self.lines.push(Line {
@@ -183,7 +182,7 @@ impl Excerpt {
 fn cuts(
     file: &SourceFile,
     number: usize,
-    places: &[&mut Place],
+    marks: &[&mut Mark],
     mut hidden: Vec<Range<usize>>,
     room: Option<usize>,
 ) -> Vec<Range<usize>> {
@@ -191,8 +190,8 @@ fn cuts(
     // Deep indentation is the first to go, unless a span's other lines need it to line up.
     let text = &file.text[line.clone()];
     let indent = line.start..line.end - text.trim_start().len();
-    let is_alone = places.iter().all(|place| place.first_line == place.last_line);
-    let has_label = places.iter().any(|place| place.label.is_some());
+    let is_alone = marks.iter().all(|mark| mark.first_line == mark.last_line);
+    let has_label = marks.iter().any(|mark| mark.label.is_some());
     let for_labels = if has_label { MIN_LABEL_WIDTH } else { 0 };
     if is_alone
         && indent.len() > TAB_WIDTH
@@ -200,37 +199,37 @@ fn cuts(
     {
         hidden.insert(0, indent);
     }
-    let (mut margin, mut place_width) = (MARGIN, MAX_PLACE_WIDTH);
+    let (mut margin, mut mark_width) = (MARGIN, MAX_MARK_WIDTH);
     let saved = |end: usize| {
         hidden.iter().filter(|cut| cut.end <= end).map(|cut| cut.len() - 1).sum::<usize>()
     };
     let mut fits = line.len() - saved(line.end) <= MAX_WIDTH;
     if let Some(room) = room {
-        let is_crowded = |place: &&mut Place| {
-            let middle = place.range.start.midpoint(place.range.end);
+        let is_crowded = |mark: &&mut Mark| {
+            let middle = mark.range.start.midpoint(mark.range.end);
             let middle = middle.saturating_sub(line.start + saved(middle));
-            place.label.is_some() && middle + LABEL_LEAD + MIN_LABEL_WIDTH > room
+            mark.label.is_some() && middle + LABEL_LEAD + MIN_LABEL_WIDTH > room
         };
         let width = || {
             let left_out = hidden.iter().map(|cut| columns(&file.text[cut.clone()]).max(1) - 1);
             columns(&file.text[line.clone()]).saturating_sub(left_out.sum())
         };
-        fits = fits && width() <= room && !places.iter().any(is_crowded);
-        let share = (room - for_labels) / places.len().max(1);
+        fits = fits && width() <= room && !marks.iter().any(is_crowded);
+        let share = (room - for_labels) / marks.len().max(1);
         let share = share.saturating_sub(2 * GAP.len()).max(4);
         margin = MARGIN.min(share / 3);
         // A label starts under the middle, so the second half of a lone span takes none of its room.
-        let halves = if has_label && places.len() == 1 { 2 } else { 1 };
-        place_width = MAX_PLACE_WIDTH.min(halves * (share - margin)).min(room - margin - 2);
+        let halves = if has_label && marks.len() == 1 { 2 } else { 1 };
+        mark_width = MAX_MARK_WIDTH.min(halves * (share - margin)).min(room - margin - 2);
     }
     let mut cuts = hidden;
     let mut windows = Vec::new();
-    for place in places {
-        let (start, end) = (place.range.start.max(line.start), place.range.end.min(line.end));
-        if matches!(place.span.nesting, Nesting::Encoded(_)) && start + BLOB_WIDTH < end {
+    for mark in marks {
+        let (start, end) = (mark.range.start.max(line.start), mark.range.end.min(line.end));
+        if matches!(mark.span.nesting, Nesting::Encoded(_)) && start + BLOB_WIDTH < end {
             cuts.push(start + BLOB_WIDTH..end);
         }
-        let around = start.saturating_sub(margin)..(end + MARGIN).min(start + place_width);
+        let around = start.saturating_sub(margin)..(end + MARGIN).min(start + mark_width);
         windows.push(if fits { line.clone() } else { around });
     }
     sort::by_key(&mut windows, |window| window.start);

@@ -1,4 +1,4 @@
-//! Findings with their source, for a person.
+//! The default format: each finding with the lines at fault, and then a summary.
 
 use std::fmt::{self, Display, Write as _};
 use std::io::{self, Write};

@@ -28,7 +28,7 @@ struct Finding<'a> {
     message: &'a str,
     help: Option<&'a str>,
     #[serde(flatten)]
-    place: Place<'a>,
+    location: Location<'a>,
     field: Option<&'a str>,
     nodes: &'a [String],
     environments: &'a [String],
@@ -39,7 +39,7 @@ struct Finding<'a> {
 }
 
 #[derive(Serialize)]
-struct Place<'a> {
+struct Location<'a> {
     file: &'a str,
     line: usize,
     column: usize,
@@ -50,7 +50,7 @@ struct Place<'a> {
 #[derive(Serialize)]
 struct Related<'a> {
     #[serde(flatten)]
-    place: Place<'a>,
+    location: Location<'a>,
     message: &'a str,
 }
 
@@ -64,7 +64,7 @@ struct Fix<'a> {
 #[derive(Serialize)]
 struct Edit<'a> {
     #[serde(flatten)]
-    place: Place<'a>,
+    location: Location<'a>,
     text: &'a str,
 }
 
@@ -168,12 +168,12 @@ fn finding(finding: &finding::Finding) -> Finding<'_> {
         severity: finding.severity,
         message: &finding.message,
         help: finding.help.as_deref(),
-        place: place(&finding.span),
+        location: location(&finding.span),
         field: finding.field.as_deref(),
         nodes: &finding.nodes,
         environments: &finding.environments,
         related: related
-            .map(|one| Related { place: place(&one.span), message: &one.message })
+            .map(|one| Related { location: location(&one.span), message: &one.message })
             .collect(),
         fix: finding.fix.as_ref().filter(|fix| !fix.edits.is_empty()).map(fix),
         since: finding.since.map(|release| release.to_string()),
@@ -181,13 +181,14 @@ fn finding(finding: &finding::Finding) -> Finding<'_> {
 }
 
 fn fix(fix: &finding::Fix) -> Fix<'_> {
-    let edits = fix.edits.iter().map(|edit| Edit { place: place(&edit.span), text: &edit.text });
+    let edits =
+        fix.edits.iter().map(|edit| Edit { location: location(&edit.span), text: &edit.text });
     Fix { message: &fix.message, safe: fix.safe, edits: edits.collect() }
 }
 
-fn place(span: &Span) -> Place<'_> {
+fn location(span: &Span) -> Location<'_> {
     let (start, end) = (span.start(), span.end());
-    Place {
+    Location {
         file: &span.file.name,
         line: start.line,
         column: start.column,

@@ -12,7 +12,10 @@ pub fn terminal_width() -> Option<usize> {
     static WIDTH: LazyLock<Option<usize>> = LazyLock::new(|| {
         let given = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
         let measured = || Some(terminal_size::terminal_size_of(std::io::stdout())?.0.0.into());
-        given.filter(|columns| *columns > 0).or_else(measured).map(|it: usize| it.max(MIN_WIDTH))
+        given
+            .filter(|columns| *columns > 0)
+            .or_else(measured)
+            .map(|columns: usize| columns.max(MIN_WIDTH))
     });
     *WIDTH
 }

@@ -38,8 +38,8 @@ fn culprit(finding: &Finding) -> Option<Lookalike> {
     } else {
         // The place, and whatever touches it.
         let own_end = text.floor_char_boundary(span.range().end).clamp(own, end);
-        let before = text[start..own].trim_end_matches(|it: char| !it.is_ascii()).len();
-        let after = text[own_end..end].trim_start_matches(|it: char| !it.is_ascii()).len();
+        let before = text[start..own].trim_end_matches(|letter: char| !letter.is_ascii()).len();
+        let after = text[own_end..end].trim_start_matches(|letter: char| !letter.is_ascii()).len();
         &text[start + before..end - after]
     };
     Lookalike::first_in(searched.split(" #").next().unwrap_or_default())

@@ -1,4 +1,5 @@
-//! Findings as text, a file a format.
+//! Prints the findings and the other commands' results. Each format has a file, and secrets are
+//! masked for all.
 
 pub mod allocatable;
 pub mod comparison;

@@ -44,26 +44,25 @@ impl Shown {
         let is_unparsed = is_syntax_error(finding)
             || ["discarded-words", "unchecked-template"].contains(&finding.rule.name)
             || finding.missing_from.is_some();
-        for place in finding.spans().filter(|place| finding.written_at(place).next().is_none()) {
-            let own = place.source().split(" #").next().unwrap_or_default();
-            if place.is_sensitive() {
+        for span in finding.spans().filter(|span| finding.written_at(span).next().is_none()) {
+            let own = span.source().split(" #").next().unwrap_or_default();
+            if span.is_sensitive() {
                 continue;
-            } else if place.inner_line().is_some() {
+            } else if span.inner_line().is_some() {
                 // An excerpt shows too little of a blob to give anything away.
-                self.add(place);
-            } else if *place != finding.span
-                || place.nesting == Nesting::StandIn && own.contains('(')
+                self.add(span);
+            } else if *span != finding.span || span.nesting == Nesting::StandIn && own.contains('(')
             {
-                self.add_expression(place);
+                self.add_expression(span);
             } else if is_unparsed || own.trim_end().contains('\n') {
                 // A plan repeats its sensitive values where it does not mark them.
-                let reach = if place.file.has_sensitive() { 0 } else { REACH };
-                let around = place.range().start.saturating_sub(reach)..place.range().end + reach;
-                lines_of(place).for_each(|line| self.add_names(place, line, &around));
+                let reach = if span.file.has_sensitive() { 0 } else { REACH };
+                let around = span.range().start.saturating_sub(reach)..span.range().end + reach;
+                lines_of(span).for_each(|line| self.add_names(span, line, &around));
             } else {
                 let secrecy = secrecy_of(finding).or_else(|| Secrecy::of_meant(own));
-                let text = Text::of_file(&place.file);
-                let (start, end) = (place.range().start, place.range().start + own.len());
+                let text = Text::of_file(&span.file);
+                let (start, end) = (span.range().start, span.range().start + own.len());
                 self.add_text(&text.slice(start..end), secrecy.unwrap_or(Secrecy::Plain));
                 secrecy
                     .inspect(|secrecy| self.add_assigned(&text.slice(end..end + REACH), *secrecy));
@@ -108,22 +107,22 @@ impl Shown {
     }
 
     /// Of text that only leads to a value, shows the first word. A call's arguments could be anything.
-    fn add_expression(&mut self, place: &Span) {
-        let text = place.source();
+    fn add_expression(&mut self, span: &Span) {
+        let text = span.source();
         let start = text.find(char::is_alphanumeric).unwrap_or_default();
         let is_end = |letter: char| letter.is_whitespace() || "\"'(=,".contains(letter);
         let end = text[start..].find(is_end).map_or(text.len(), |length| start + length);
-        let whole = Text::of_file(&place.file);
-        self.add_text(&whole.slice(place.range().start..place.range().start + end), Secrecy::Plain);
+        let whole = Text::of_file(&span.file);
+        self.add_text(&whole.slice(span.range().start..span.range().start + end), Secrecy::Plain);
     }
 
     /// Where no parser has found the settings, shows the kubelet's own names, and the word that a
     /// `=` or a `:` gives each.
-    pub fn add_names(&mut self, place: &Span, line: usize, within: &Range<usize>) {
-        let whole = place.file.line_range(line).unwrap_or_default();
+    pub fn add_names(&mut self, span: &Span, line: usize, within: &Range<usize>) {
+        let whole = span.file.line_range(line).unwrap_or_default();
         let range = whole.start.max(within.start)..whole.end.min(within.end);
         let starts_line = range.start == whole.start;
-        let text = Text::of_file(&place.file).slice(range);
+        let text = Text::of_file(&span.file).slice(range);
         for (index, word) in words(&text).enumerate() {
             let rest = text[word.end..].trim_start_matches(['"', '\'', ' ']);
             let (name, secrecy) = (text.slice(word.clone()), Secrecy::of_name(&text[word]));

@@ -1,4 +1,4 @@
-//! A line a finding, as compilers write them.
+//! The `short` format: one line for each finding, as compilers write them.
 
 use std::io::{self, Write};
 

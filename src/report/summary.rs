@@ -1,4 +1,4 @@
-//! What a run came to, and what it took the nodes to be.
+//! The summary is a check's last lines: the totals, what was assumed, and what was not judged.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;

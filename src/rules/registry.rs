@@ -1,4 +1,4 @@
-//! The list of rules.
+//! The registry lists every rule, with the function that looks for its faults.
 
 use super::{advice, gates, layers, neighbours, refusals, run};
 use crate::finding::{Finding, Rule};

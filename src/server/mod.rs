@@ -96,8 +96,11 @@ impl Server {
                     self.hover_format.clone()
                 ))
             }),
-            (_, "textDocument/codeAction") => from_value::<lsp::CodeActionParams>(params)
-                .map(|it| json!(self.documents.quick_fixes(&it.text_document.uri, it.range))),
+            (_, "textDocument/codeAction") => {
+                from_value::<lsp::CodeActionParams>(params).map(|request| {
+                    json!(self.documents.quick_fixes(&request.text_document.uri, request.range))
+                })
+            }
             _ => return refuse(ErrorCode::MethodNotFound, "is not supported"),
         };
         match result {
@@ -112,7 +115,7 @@ impl Server {
         // The client lists its formats with the one that it prefers first.
         if params
             .pointer("/capabilities/textDocument/hover/contentFormat/0")
-            .is_some_and(|it| it != "markdown")
+            .is_some_and(|format| format != "markdown")
         {
             self.hover_format = lsp::MarkupKind::PlainText;
         }

@@ -72,7 +72,7 @@ struct Variables {
 
 impl Variables {
     fn set(&mut self, assignment: &Text) {
-        let unquoted = assignment.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+        let unquoted = assignment.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
         let Some((name, value)) = assignment.part(unquoted.unwrap_or(assignment)).cut('=') else {
             return;
         };
@@ -87,17 +87,19 @@ impl Variables {
         let (mut parts, mut rest) = (Vec::new(), line.clone());
         while let Some(at) = rest.find(['%', '!']) {
             let (sign, after) = (&rest[at..=at], &rest[at + 1..]);
-            let name = after.split_once(sign).map(|(name, _)| name).filter(|it| !it.contains(' '));
+            let name =
+                after.split_once(sign).map(|(name, _)| name).filter(|name| !name.contains(' '));
             let is_argument = sign == "%"
-                && after.starts_with(|it: char| it.is_ascii_digit() || "~*".contains(it));
+                && after
+                    .starts_with(|letter: char| letter.is_ascii_digit() || "~*".contains(letter));
             let end = rest.ceil_char_boundary(
-                at + if is_argument { 2 } else { name.map_or(1, |it| it.len() + 2) },
+                at + if is_argument { 2 } else { name.map_or(1, |name| name.len() + 2) },
             );
             let written = rest.slice(at..end);
             let value = name
                 .and_then(|name| self.values.get(&name.to_lowercase()))
                 .filter(|_| self.budget > 0);
-            self.budget = self.budget.saturating_sub(value.map_or(0, |it| it.len()));
+            self.budget = self.budget.saturating_sub(value.map_or(0, |text| text.len()));
             parts.push(rest.slice(0..at));
             parts.push(match (name, value) {
                 _ if is_argument => Text::hole(&written.span()),

@@ -1,4 +1,5 @@
-//! Reading a script from left to right.
+//! A cursor is the unread rest of a text. The parsers of scripts take their pieces from it, left to
+//! right.
 
 use super::Text;
 

@@ -40,11 +40,13 @@ pub fn indented(text: &Text, width: usize, with_first: bool) -> Text {
 
 /// A map's entries, less those that a later one replaces.
 pub fn winners(map: &Value) -> impl Iterator<Item = &Entry> {
-    map.entries().iter().filter(|it| map.entry(&it.key).is_some_and(|last| std::ptr::eq(last, *it)))
+    map.entries()
+        .iter()
+        .filter(|entry| map.entry(&entry.key).is_some_and(|last| std::ptr::eq(last, *entry)))
 }
 
-fn margin(width: usize, place: &Span) -> Text {
-    Text::derived(" ".repeat(width.min(MAX_INDENT)), place)
+fn margin(width: usize, span: &Span) -> Text {
+    Text::derived(" ".repeat(width.min(MAX_INDENT)), span)
 }
 
 fn inner(value: &Value) -> impl Iterator<Item = &Value> {
@@ -52,7 +54,7 @@ fn inner(value: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn is_flow(value: &Value, layout: Layout) -> bool {
-    let is_collection = |it: &Value| matches!(it.data, Data::List(_) | Data::Map(_));
+    let is_collection = |value: &Value| matches!(value.data, Data::List(_) | Data::Map(_));
     match layout {
         Layout::Block => inner(value).next().is_none(),
         Layout::FlowLeaves => !inner(value).any(is_collection),
@@ -62,7 +64,7 @@ fn is_flow(value: &Value, layout: Layout) -> bool {
 
 fn block(value: &Value, layout: Layout, indent: usize, parts: &mut Vec<Text>) {
     let items = value.items().iter().map(|item| (None, item));
-    for (key, value) in items.chain(winners(value).map(|it| (Some(&it.key), &it.value))) {
+    for (key, value) in items.chain(winners(value).map(|entry| (Some(&entry.key), &entry.value))) {
         let place = key.map_or(value.span.clone(), Text::span);
         let glue = |text: &str| Text::derived(text, &place);
         parts.push(margin(indent, &place));

@@ -47,7 +47,8 @@ pub fn parse(text: &Text) -> EnvFile {
             }
             Some((name, _)) => {
                 let rest_of_file = &rest[name.len() + 1..];
-                let mut reader = Reader { text, rest: rest_of_file, parts: Vec::new(), flaw: None };
+                let mut reader =
+                    ValueParser { text, rest: rest_of_file, parts: Vec::new(), flaw: None };
                 let value = reader.value();
                 let name = text.part(name.trim_end_matches(BLANKS));
                 file.variables.push(Variable { name, value, flaw: reader.flaw });
@@ -58,23 +59,23 @@ pub fn parse(text: &Text) -> EnvFile {
 }
 
 /// Reads one value.
-struct Reader<'a> {
+struct ValueParser<'a> {
     text: &'a Text,
     rest: &'a str,
     parts: Vec<Text>,
     flaw: Option<Flaw>,
 }
 
-impl<'a> Cursor<'a> for Reader<'a> {
+impl<'a> Cursor<'a> for ValueParser<'a> {
     fn position(&mut self) -> (&'a Text, &mut &'a str) {
         (self.text, &mut self.rest)
     }
 }
 
-impl Reader<'_> {
+impl ValueParser<'_> {
     /// Quotes count only at the start, and straight after other quotes.
     fn value(&mut self) -> Text {
-        let place = self.text.part(&self.rest[..0]).span();
+        let span = self.text.part(&self.rest[..0]).span();
         loop {
             self.rest = self.rest.trim_start_matches(BLANKS);
             match self.rest.chars().next() {
@@ -88,7 +89,7 @@ impl Reader<'_> {
                 // A shell may read the same file, as OpenRC's does.
                 let literal = literal.part(literal.trim_end_matches(BLANKS));
                 self.parts.push(literal.nested(Nesting::ShellWord));
-                return Text::concat(self.parts.drain(..), &place);
+                return Text::concat(self.parts.drain(..), &span);
             }
             self.parts.push(literal);
             self.escape(false);

@@ -8,10 +8,10 @@ use super::{Data, Entry, HOLE, Nesting, Style, SyntaxError, Text, Value};
 type Parsed<T> = Result<T, SyntaxError>;
 
 pub fn parse(text: &Text) -> Parsed<Value> {
-    let mut reader = Reader { text, source: text, at: 0, templated: text.has_hole() };
-    let value = reader.value(0)?;
-    if reader.peek().is_some() && !reader.at_hole() {
-        return Err(reader
+    let mut parser = Parser { text, source: text, at: 0, templated: text.has_hole() };
+    let value = parser.value(0)?;
+    if parser.peek().is_some() && !parser.at_hole() {
+        return Err(parser
             .unexpected("the end of the document")
             .help("remove what follows the closing bracket, or look for one bracket too many"));
     }
@@ -20,11 +20,11 @@ pub fn parse(text: &Text) -> Parsed<Value> {
 
 /// Values that follow one another, as several calls of `kubectl` print them.
 pub fn parse_all(text: &Text) -> Parsed<Vec<Value>> {
-    let mut reader = Reader { text, source: text, at: 0, templated: false };
-    std::iter::from_fn(|| reader.peek().map(|_| reader.value(0))).collect()
+    let mut parser = Parser { text, source: text, at: 0, templated: false };
+    std::iter::from_fn(|| parser.peek().map(|_| parser.value(0))).collect()
 }
 
-struct Reader<'a> {
+struct Parser<'a> {
     text: &'a Text,
     source: &'a str,
     at: usize,
@@ -32,7 +32,7 @@ struct Reader<'a> {
     templated: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Parser<'a> {
     fn rest(&self) -> &'a str {
         self.source.get(self.at..).unwrap_or_default()
     }
@@ -159,8 +159,8 @@ impl<'a> Reader<'a> {
                         return Ok(literal.nested(Nesting::Quoted));
                     }
                     parts.push(literal);
-                    let place = self.text.span_of(open..self.at);
-                    return Ok(Text::concat(parts, &place).nested(Nesting::Quoted));
+                    let span = self.text.span_of(open..self.at);
+                    return Ok(Text::concat(parts, &span).nested(Nesting::Quoted));
                 }
                 Some(b'\\') => parts.extend([literal, self.escape()?]),
                 None | Some(b'\n' | b'\r') => {

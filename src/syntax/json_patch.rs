@@ -207,14 +207,14 @@ fn restated(operation: &Value) -> Vec<Value> {
 }
 
 fn wrap(value: Value, step: &Text) -> Value {
-    let place = step.span();
+    let span = step.span();
     let data = if is_index(step) {
-        let others = Value::derived(Data::String(Text::hole(&place)), &place);
+        let others = Value::derived(Data::String(Text::hole(&span)), &span);
         Data::List(std::iter::once(others).chain((!value.is_null()).then_some(value)).collect())
     } else {
         Data::Map([Entry::new(step.clone(), value)].into())
     };
-    Value::derived(data, &place)
+    Value::derived(data, &span)
 }
 
 #[cfg(test)]

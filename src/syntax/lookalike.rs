@@ -16,7 +16,11 @@ const GREEK: (&str, &str) = ("ονΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ovABEZHIKMNOPT
 impl Lookalike {
     pub fn of(character: char) -> Option<Self> {
         let twin = |(letters, latin): (&str, &str)| {
-            letters.chars().zip(latin.chars()).find(|(it, _)| *it == character).map(|(_, it)| it)
+            letters
+                .chars()
+                .zip(latin.chars())
+                .find(|(foreign, _)| *foreign == character)
+                .map(|(_, plain)| plain)
         };
         let (name, meant) = match character {
             _ if character.is_ascii() => return None,
@@ -58,18 +62,20 @@ impl Lookalike {
 
     /// A letter counts only in a word that has no other foreign ones, which would be meant as they are.
     pub fn first_in(text: &str) -> Option<Self> {
-        let words = text.split(|it: char| it.is_ascii() && !it.is_ascii_alphanumeric());
+        let words = text.split(|letter: char| letter.is_ascii() && !letter.is_ascii_alphanumeric());
         words.filter(|word| !word.is_ascii()).find_map(|word| {
-            let is_foreign = word
-                .chars()
-                .any(|it| !it.is_ascii() && it.is_alphabetic() && Self::of(it).is_none());
-            word.chars().filter(|it| !is_foreign || !it.is_alphabetic()).find_map(Self::of)
+            let is_foreign = word.chars().any(|letter| {
+                !letter.is_ascii() && letter.is_alphabetic() && Self::of(letter).is_none()
+            });
+            word.chars().filter(|letter| !is_foreign || !letter.is_alphabetic()).find_map(Self::of)
         })
     }
 
     /// The text as it looks.
     pub fn corrected(text: &str) -> String {
-        text.chars().filter_map(|it| Self::of(it).map_or(Some(it), |found| found.meant)).collect()
+        text.chars()
+            .filter_map(|letter| Self::of(letter).map_or(Some(letter), |found| found.meant))
+            .collect()
     }
 
     pub fn advice(self) -> String {

@@ -48,8 +48,9 @@ pub fn parts(text: &Text) -> Option<Vec<Part>> {
 
 fn cut_headers(text: &str) -> (&str, &str) {
     let is_header = |(index, line): &(usize, &str)| {
-        let starts =
-            |name: &str| line.get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(name));
+        let starts = |name: &str| {
+            line.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
+        };
         let goes_on = *index > 0 && line.starts_with([' ', '\t']) && !line.trim().is_empty();
         starts("content-") || starts("mime-version:") || goes_on
     };

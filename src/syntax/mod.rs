@@ -1,4 +1,5 @@
-//! Text to trees with byte spans. Knows nothing of kubelets.
+//! Parsers. Each turns text into a tree whose parts know their spans, and knows nothing of
+//! kubelets.
 
 pub mod batch;
 mod cursor;

@@ -19,21 +19,21 @@ pub fn parse(text: &Text) -> Result<Value, SyntaxError> {
     }
 }
 
-fn map(text: &Text, table: &DeTable, place: &Span) -> Value {
+fn map(text: &Text, table: &DeTable, span: &Span) -> Value {
     let mut pairs: Vec<_> = table.iter().collect();
     sort::by_key(&mut pairs, |(key, _)| key.span().start);
     let entries = pairs
         .into_iter()
-        .map(|(key, it)| Entry::new(string(text, key.get_ref(), key.span()), value(text, it)));
+        .map(|(key, pair)| Entry::new(string(text, key.get_ref(), key.span()), value(text, pair)));
     // A table may be spread over the file, so no fix replaces it.
-    Value { style: Style::Json, ..Value::derived(Data::Map(entries.collect()), place) }
+    Value { style: Style::Json, ..Value::derived(Data::Map(entries.collect()), span) }
 }
 
 fn value(text: &Text, parsed: &Spanned<DeValue>) -> Value {
     let span = text.span_of(parsed.span());
     let data = match parsed.get_ref() {
         DeValue::Table(table) => return map(text, table, &span),
-        DeValue::Array(items) => Data::List(items.iter().map(|it| value(text, it)).collect()),
+        DeValue::Array(items) => Data::List(items.iter().map(|item| value(text, item)).collect()),
         DeValue::String(content) => Data::String(string(text, content, parsed.span())),
         DeValue::Boolean(value) => Data::Bool(*value),
         DeValue::Integer(number) => {
@@ -81,16 +81,18 @@ impl Quoter {
         let is_between_entries = self.open_quote.is_none() && self.open_brackets == 0;
         self.is_in_unknown_table &= !line.trim_start().starts_with('[');
         let is_masked = line.has_hole()
-            && line.chars().all(|it| it == HOLE || it.is_whitespace() || ":-|\\".contains(it));
+            && line
+                .chars()
+                .all(|letter| letter == HOLE || letter.is_whitespace() || ":-|\\".contains(letter));
         if is_masked && self.open_quote.is_none() || self.is_in_unknown_table {
-            let (place, hole) = (line.span(), self.unique_hole());
+            let (span, hole) = (line.span(), self.unique_hole());
             let stand_in = match is_between_entries {
                 true => format!("\"{hole}\" = \"{HOLE}\"\n"),
                 false => format!("\"{hole}\",\n"),
             };
-            let has_header = place.source().lines().any(|it| it.trim_start().starts_with('['));
+            let has_header = span.source().lines().any(|line| line.trim_start().starts_with('['));
             self.is_in_unknown_table |= is_between_entries && has_header;
-            return self.parts.push(Text::derived(stand_in, &place));
+            return self.parts.push(Text::derived(stand_in, &span));
         }
         let mut rest = line.as_str();
         while !rest.is_empty() {
@@ -115,7 +117,8 @@ impl Quoter {
 
     fn token_length(&mut self, rest: &str) -> usize {
         let first = rest.chars().next().map_or(0, char::len_utf8);
-        let until = |ends: &str| rest.find(|it| ends.contains(it)).unwrap_or(rest.len()).max(first);
+        let until =
+            |ends: &str| rest.find(|letter| ends.contains(letter)).unwrap_or(rest.len()).max(first);
         if let Some(quote) = self.open_quote {
             return match rest.strip_prefix('\\').filter(|_| quote.starts_with('"')) {
                 Some(escaped) => 1 + escaped.chars().next().map_or(0, char::len_utf8),
@@ -124,7 +127,8 @@ impl Quoter {
                 None => until("\"'\\"),
             };
         }
-        self.open_quote = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|it| rest.starts_with(it));
+        self.open_quote =
+            ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| rest.starts_with(quote));
         match rest.as_bytes()[0] {
             b'#' => return rest.len(),
             b'[' => self.open_brackets += 1,
@@ -146,7 +150,7 @@ mod tests {
         let outline = parse(&masked).unwrap().outline();
         outline
             .split('?')
-            .map(|it| it.trim_start_matches(char::is_numeric))
+            .map(|part| part.trim_start_matches(char::is_numeric))
             .collect::<Vec<_>>()
             .join("?")
     }

@@ -30,10 +30,10 @@ impl Held {
             }
             (Self::String(text), Self::String(later)) => {
                 let added = later.strip_prefix(text.as_str())?;
-                let place = later.part(added).span();
+                let span = later.part(added).span();
                 let gap = if added.starts_with(' ') { " " } else { "" };
-                let unknown = Text::derived(format!("{gap}{HOLE}"), &place);
-                Some(Self::String(Text::concat([text, unknown], &place)))
+                let unknown = Text::derived(format!("{gap}{HOLE}"), &span);
+                Some(Self::String(Text::concat([text, unknown], &span)))
             }
             _ => None,
         }

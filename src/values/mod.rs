@@ -1,4 +1,5 @@
-//! Go's and Kubernetes' value grammars.
+//! The grammars of single values, such as quantities, durations and taints, as Go and Kubernetes
+//! parse them.
 
 mod cidr;
 mod cpuset;

@@ -266,9 +266,14 @@ mod tests {
 
     #[test]
     fn the_spelling_decides_what_is_an_int64() {
-        assert!(["1536Mi", "1.5M", "-1", "1e3"].map(quantity).iter().all(|it| it.is_int64()));
         assert!(
-            !["1.5Gi", "1.0", "1000m", "100Ti", "10E"].map(quantity).iter().any(|it| it.is_int64())
+            ["1536Mi", "1.5M", "-1", "1e3"].map(quantity).iter().all(|amount| amount.is_int64())
+        );
+        assert!(
+            !["1.5Gi", "1.0", "1000m", "100Ti", "10E"]
+                .map(quantity)
+                .iter()
+                .any(|amount| amount.is_int64())
         );
     }
 

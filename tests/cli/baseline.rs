@@ -124,11 +124,9 @@ fn a_released_baseline_goes_on_hiding_its_findings() {
             entries.as_array().unwrap().iter().any(is_same)
         };
         let again = report["findings"].as_array().unwrap().iter().filter(was_known);
-        shown.extend(
-            again.map(|it| {
-                format!("{}: {}:{} {}", fixture.name, it["file"], it["line"], it["rule"])
-            }),
-        );
+        shown.extend(again.map(|finding| {
+            format!("{}: {}:{} {}", fixture.name, finding["file"], finding["line"], finding["rule"])
+        }));
     }
     assert!(shown.is_empty() && hidden > 150, "{hidden} hidden, but not:\n{}", shown.join("\n"));
 }

@@ -20,13 +20,17 @@ fn check(options: &str, files: &[(&str, &str)]) {
     }
     let output = repo.run(&format!("check --format json {options}")).stdout;
     let report: serde_json::Value = serde_json::from_str(&output).unwrap();
-    let faults =
-        report["findings"].as_array().unwrap().iter().filter(|it| it["severity"] != "info");
+    let faults = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| finding["severity"] != "info");
     let faults: Vec<_> = faults
-        .map(|it| {
+        .map(|finding| {
             (
-                format!("{}:{} {}", it["file"], it["line"], it["rule"]).replace('"', ""),
-                &it["message"],
+                format!("{}:{} {}", finding["file"], finding["line"], finding["rule"])
+                    .replace('"', ""),
+                &finding["message"],
             )
         })
         .collect();
@@ -41,7 +45,7 @@ fn check_clean(options: &str, files: &[(&str, &str)]) {
         .iter()
         .map(|(_, text)| {
             text.lines()
-                .map(|it| it.split(" #! ").next().unwrap().to_owned() + "\n")
+                .map(|line| line.split(" #! ").next().unwrap().to_owned() + "\n")
                 .collect::<String>()
         })
         .collect();

@@ -73,7 +73,7 @@ fn a_host_is_chosen_out_of_its_group_by_every_command() {
     for command in ["check", "effective", "upgrade --to 1.33", "allocatable --node cpu=4"] {
         let report = repo.run(&format!("{command} --format json --host gpu2 --host cp[12]")).json();
         let names: Vec<_> =
-            report["nodes"].as_array().unwrap().iter().map(|it| &it["name"]).collect();
+            report["nodes"].as_array().unwrap().iter().map(|node| &node["name"]).collect();
         assert_eq!(names, ["cp1", "cp2", "gpu2"], "{command}");
         repo.run(&format!("{command} --host gpu2 --host tpu*"))
             .assert_fails_with("no node's name matches `tpu*`");

@@ -82,8 +82,9 @@ fn each_cause_is_named_with_no_option_but_the_root() {
         }
         cause.write.iter().for_each(|(path, text)| node.write(path, with_keys(text)));
         let found = node.findings("--root .");
-        let brief = found.iter().filter_map(|it| Some(it.split_once(' ')?.1));
-        let mut brief: Vec<_> = brief.filter(|it| *it != "info deprecated-flags").collect();
+        let brief = found.iter().filter_map(|finding| Some(finding.split_once(' ')?.1));
+        let mut brief: Vec<_> =
+            brief.filter(|finding| *finding != "info deprecated-flags").collect();
         brief.sort_unstable();
         if brief != cause.findings {
             misses.push(format!("{}: {found:?}", cause.name));
@@ -123,13 +124,15 @@ fn a_fact_counts_only_for_its_own_cluster_or_machine() {
         for (path, text) in &case.files {
             // `HEADER` stands for a config's first two lines.
             let header = |line: &str| match line.strip_suffix("HEADER") {
-                Some(indent) => config("").lines().map(|it| format!("{indent}{it}\n")).collect(),
+                Some(indent) => {
+                    config("").lines().map(|line| format!("{indent}{line}\n")).collect()
+                }
                 None => format!("{line}\n"),
             };
             repo.write(path, text.lines().map(header).collect::<String>());
         }
         let mut found = repo.findings(&format!("{} .", case.options));
-        found.retain(|it| !it.contains(" info "));
+        found.retain(|finding| !finding.contains(" info "));
         if found != case.findings {
             misses.push(format!("{}: {found:?}", case.name));
         }

@@ -31,24 +31,28 @@ fn findings_in(
 
 #[test]
 fn each_file_is_judged_as_in_a_walk_from_its_own_folder_and_through_dots() {
-    let is_self_contained = |it: &Fixture| it.options.chunks(2).all(|option| option[0] == "-k");
+    let is_self_contained =
+        |fixture: &Fixture| fixture.options.chunks(2).all(|option| option[0] == "-k");
     // Every third keeps the test short.
     for fixture in Fixture::all().into_iter().filter(is_self_contained).step_by(3) {
         let (repo, options) = (fixture.copy("").with(".git/HEAD", ""), fixture.options.join(" "));
         let walked = findings_in(&repo, "", &options, &|_| true);
         for name in fixture.files.keys() {
             let (folder, base) = name.rsplit_once('/').unwrap_or(("", name));
-            let expected =
-                walked.iter().filter(|it| it.starts_with(&format!("{name}:"))).cloned().collect();
+            let expected = walked
+                .iter()
+                .filter(|finding| finding.starts_with(&format!("{name}:")))
+                .cloned()
+                .collect();
             let alone =
-                findings_in(&repo, folder, &format!("{options} ./{base}"), &|it| it == name);
+                findings_in(&repo, folder, &format!("{options} ./{base}"), &|file| file == name);
             assert_eq!(alone, expected, "{}: {name}", fixture.name);
         }
         let deepest = fixture
             .files
             .keys()
-            .filter_map(|it| Some(it.rsplit_once('/')?.0))
-            .max_by_key(|it| it.len());
+            .filter_map(|name| Some(name.rsplit_once('/')?.0))
+            .max_by_key(|folder| folder.len());
         if let Some(folder) = deepest {
             let up = "../".repeat(folder.split('/').count());
             assert_eq!(
@@ -133,7 +137,7 @@ fn only_what_git_ignores_is_ignored() {
         let read = ["b.gen.yaml", "new.yaml", "out/deep/kept.yaml"];
         assert_eq!(
             repo.findings("inner"),
-            read.map(|it| format!("inner/{it}:3 warning wrong-case-field"))
+            read.map(|name| format!("inner/{name}:3 warning wrong-case-field"))
         );
     }
 }

@@ -57,7 +57,7 @@ impl Repo {
         let mut args: Vec<_> = args.split_whitespace().collect();
         match args.first().copied() {
             Some("check" | "upgrade") => args.insert(1, IGNORE_BARENESS),
-            first if first.is_none_or(|it| it.contains(['-', '.', '/'])) => {
+            first if first.is_none_or(|word| word.contains(['-', '.', '/'])) => {
                 args.insert(0, IGNORE_BARENESS);
             }
             _ => {}

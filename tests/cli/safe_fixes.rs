@@ -25,7 +25,7 @@ fn offered(repo: &Repo, options: &str) -> Vec<bool> {
         .as_array()
         .unwrap()
         .iter()
-        .filter_map(|it| it["fix"]["safe"].as_bool())
+        .filter_map(|finding| finding["fix"]["safe"].as_bool())
         .collect()
 }
 
@@ -373,8 +373,11 @@ fn assert_only_faults_change(fixtures: Vec<Fixture>) {
     for fixture in fixtures {
         let (repo, options) = (fixture.copy(""), fixture.options.join(" "));
         let report = repo.json(&format!("--allow-empty {options} ."));
-        let fixable =
-            report["findings"].as_array().unwrap().iter().filter(|it| it["fix"]["safe"] == true);
+        let fixable = report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|finding| finding["fix"]["safe"] == true);
         let fixable: Vec<_> = fixable.collect();
         if fixable.is_empty() {
             continue;
@@ -399,8 +402,10 @@ fn assert_only_faults_change(fixtures: Vec<Fixture>) {
                 nodes.is_empty() || nodes.contains(&old["name"])
             };
             let own: Vec<_> = fixable.iter().filter(is_own).collect();
-            let fields: BTreeSet<_> =
-                own.iter().filter_map(|it| it["field"].as_str()?.split('.').next()).collect();
+            let fields: BTreeSet<_> = own
+                .iter()
+                .filter_map(|finding| finding["field"].as_str()?.split('.').next())
+                .collect();
             assert!(
                 own.is_empty() <= (old["config"] == new["config"]),
                 "{}: {}",

@@ -89,8 +89,10 @@ fn session(input: &[Vec<u8>]) -> (i32, Vec<Value>) {
     let input = std::fs::File::open(repo.path("input")).unwrap();
     let outcome = Outcome::of(repo.command("server -k 1.34").stdin(input));
     assert_eq!(outcome.stderr, "");
-    let bodies =
-        outcome.stdout.split("Content-Length: ").filter_map(|it| it.split_once("\r\n\r\n"));
+    let bodies = outcome
+        .stdout
+        .split("Content-Length: ")
+        .filter_map(|message| message.split_once("\r\n\r\n"));
     (outcome.status, bodies.map(|(_, body)| serde_json::from_str(body).unwrap()).collect())
 }
 

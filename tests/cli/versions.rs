@@ -197,8 +197,9 @@ fn a_template_for_each_api_version_is_not_all_of_one_version() {
 fn guessed(flags: &str) -> Vec<String> {
     let repo = Repo::new().with("kubelet.env", format!("KUBELET_EXTRA_ARGS=\"{flags}\"\n"));
     let findings = repo.json("--ignore deprecated-flags")["findings"].take();
-    let describe =
-        |it: &serde_json::Value| format!("{} {} {}", it["severity"], it["message"], it["help"]);
+    let describe = |finding: &serde_json::Value| {
+        format!("{} {} {}", finding["severity"], finding["message"], finding["help"])
+    };
     findings.as_array().unwrap().iter().map(describe).collect()
 }
 

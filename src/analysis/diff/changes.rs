@@ -1,4 +1,5 @@
-//! What changes on each node from one set of files to another.
+//! A change is one setting that has another value on some nodes after an edit. This finds all of
+//! them between two sets of files, with the nodes, versions and findings that come or go.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +9,7 @@ use super::pairing::Pair;
 use super::side::{Member, Side};
 use crate::analysis::default_node;
 use crate::analysis::meaning::Meaning;
-use crate::analysis::setting::{Observed, Place, SettingPath, has_field};
+use crate::analysis::setting::{Observed, SettingPath, SourceLine, has_field};
 use crate::finding::{Finding, Severity};
 use crate::kubelet::catalog::Field;
 use crate::kubelet::{self, Config, Target};
@@ -48,7 +49,7 @@ pub struct Change {
     pub old: Observed,
     pub new: Observed,
     /// The line that does it. None if only defaults do.
-    pub place: Option<Place>,
+    pub source: Option<SourceLine>,
     /// The line is the old side's, as the new side no longer sets the value.
     pub is_removal: bool,
     /// A side is unknown, and the text that gives it has changed.
@@ -60,13 +61,13 @@ pub struct Change {
 pub struct VersionChange {
     pub old: Version,
     pub new: Version,
-    pub place: Option<Place>,
+    pub source: Option<SourceLine>,
     pub nodes: Nodes,
 }
 
 /// An expression that adds settings which cannot be worked out, and that has changed.
 pub struct Unread {
-    pub place: Place,
+    pub source: SourceLine,
     pub nodes: Nodes,
 }
 
@@ -92,9 +93,9 @@ impl Changes {
 /// What two nodes come to, whichever hosts they stand for.
 #[derive(Default)]
 struct Compared {
-    version: Option<(Version, Version, Option<Place>)>,
+    version: Option<(Version, Version, Option<SourceLine>)>,
     settings: Vec<Change>,
-    unread: BTreeSet<Place>,
+    unread: BTreeSet<SourceLine>,
     is_partial: bool,
     rests_on_assumed_version: bool,
     findings: Vec<Finding>,
@@ -135,13 +136,13 @@ pub fn changes(old: &Side, new: &Side, pairs: &[Pair]) -> Changes {
         if let Some(version) = one.version {
             versions.entry(version).or_insert_with(Vec::new).extend(hosts);
         }
-        for place in one.unread {
-            unread.entry(place).or_insert_with(Vec::new).extend(hosts);
+        for source in one.unread {
+            unread.entry(source).or_insert_with(Vec::new).extend(hosts);
         }
         for change in one.settings {
             let values = (change.old.meaning.clone(), change.new.meaning.clone());
             let effect = (change.has_new_input, change.consequence.clone());
-            let key = (change.path.clone(), change.place.clone(), values, effect);
+            let key = (change.path.clone(), change.source.clone(), values, effect);
             settings.entry(key).or_insert((change, Vec::new())).1.extend(hosts);
         }
     }
@@ -153,8 +154,8 @@ pub fn changes(old: &Side, new: &Side, pairs: &[Pair]) -> Changes {
         .map(|(change, hosts)| Change { nodes: nodes(hosts), ..change })
         .partition(Change::is_known);
     let version =
-        |((old, new, place), hosts)| VersionChange { old, new, place, nodes: nodes(hosts) };
-    let unread = unread.into_iter().map(|(place, hosts)| Unread { place, nodes: nodes(hosts) });
+        |((old, new, source), hosts)| VersionChange { old, new, source, nodes: nodes(hosts) };
+    let unread = unread.into_iter().map(|(source, hosts)| Unread { source, nodes: nodes(hosts) });
     Changes {
         compared: pairs.len() - added.names.len() - removed.names.len(),
         changed,
@@ -189,12 +190,12 @@ fn compare(old: Option<&Member>, new: &Member) -> Compared {
     });
     // A dump shows no flags and no installer, so it gets other advice than its own files do.
     findings.retain(|finding| !is_drift || finding.severity == Severity::Error);
-    let place = match &is.version_basis {
-        Basis::Stated(span) | Basis::Near(span) if span.is_users() => Some(Place::at(span)),
+    let source = match &is.version_basis {
+        Basis::Stated(span) | Basis::Near(span) if span.is_users() => Some(SourceLine::at(span)),
         _ => None,
     };
-    let version = (from.version != to.version).then_some((from.version, to.version, place));
-    let upgrade = version.as_ref().and_then(|(.., place)| place.as_ref());
+    let version = (from.version != to.version).then_some((from.version, to.version, source));
+    let upgrade = version.as_ref().and_then(|(.., source)| source.as_ref());
     let paths = SettingPath::all_of(&[&before, &after]).into_iter();
     Compared {
         settings: paths.filter_map(|path| change(path, &before, &after, upgrade)).collect(),
@@ -207,14 +208,14 @@ fn compare(old: Option<&Member>, new: &Member) -> Compared {
 }
 
 /// The new ones, or else those that have gone.
-fn changed_gaps(before: &Config, after: &Config) -> BTreeSet<Place> {
+fn changed_gaps(before: &Config, after: &Config) -> BTreeSet<SourceLine> {
     let [old, new] = [inputs::of_gaps(before), inputs::of_gaps(after)];
     let only_in = [(&new, &old), (&old, &new)].map(|(own, others)| {
         let others = BTreeSet::from_iter(others.iter().map(|(_, inputs)| inputs));
         let changed = own.iter().filter(|(_, inputs)| !others.contains(inputs));
-        BTreeSet::from_iter(changed.map(|(span, _)| Place::at(span)))
+        BTreeSet::from_iter(changed.map(|(span, _)| SourceLine::at(span)))
     });
-    only_in.into_iter().find(|places| !places.is_empty()).unwrap_or_default()
+    only_in.into_iter().find(|sources| !sources.is_empty()).unwrap_or_default()
 }
 
 /// What one side does not say, as no dump does, it takes from the other.
@@ -236,7 +237,7 @@ fn change(
     path: SettingPath,
     before: &Config,
     after: &Config,
-    upgrade: Option<&Place>,
+    upgrade: Option<&SourceLine>,
 ) -> Option<Change> {
     let is_comparable = match &path {
         SettingPath::Field(field, _) => has_field(before, *field) || has_field(after, *field),
@@ -251,7 +252,7 @@ fn change(
     }
     let is_known = old.meaning.is_some() && new.meaning.is_some();
     let line = |side: &Observed, config: &Config| {
-        side.written().filter(|_| !config.is_dump()).map(Place::of)
+        side.written().filter(|_| !config.is_dump()).map(SourceLine::of)
     };
     let (was, is) = (line(&old, before), line(&new, after));
     if !is_known && was.is_none() && is.is_none() && (before.is_partial() || after.is_partial()) {
@@ -259,12 +260,12 @@ fn change(
     }
     // A key that is gone has only its map's line on the new side.
     let is_gone = new.meaning.is_some() && new.value.is_null();
-    let (place, is_removal) = match (was, is) {
+    let (source, is_removal) = match (was, is) {
         (Some(was), None) => (Some(was), !after.is_dump() && new.meaning.is_some()),
         (Some(was), Some(_)) if is_gone => (Some(was), true),
         (_, Some(is)) => (Some(is), false),
         (None, None) => {
-            let in_dump = new.written().or(old.written()).map(Place::of);
+            let in_dump = new.written().or(old.written()).map(SourceLine::of);
             (in_dump.or(upgrade.cloned()).filter(|_| is_known), false)
         }
     };
@@ -281,7 +282,7 @@ fn change(
     let mut consequence = has_effect.then(|| consequence(&path, before, after)).flatten();
     consequence.take_if(is_telling);
     let nodes = Nodes::default();
-    Some(Change { path, old, new, place, is_removal, has_new_input, consequence, nodes })
+    Some(Change { path, old, new, source, is_removal, has_new_input, consequence, nodes })
 }
 
 fn consequence(path: &SettingPath, before: &Config, after: &Config) -> Option<Consequence> {

@@ -1,4 +1,5 @@
-//! The errors and warnings that a change brings.
+//! A finding is new if the files before a change do not have it, on whatever line. `diff` lists
+//! only the new errors and warnings.
 
 use foldhash::HashMap;
 

@@ -29,12 +29,12 @@ pub(super) fn of_gaps(config: &Config) -> Vec<(Span, Inputs)> {
 }
 
 fn of_span(span: &Span, is_own_text_input: bool, config: &Config) -> Inputs {
-    let mut places = Vec::from_iter(is_own_text_input.then(|| span.clone()));
+    let mut locations = Vec::from_iter(is_own_text_input.then(|| span.clone()));
     if let Some(trail) = config.node.deployment.as_ref().map(|deployment| &deployment.trail) {
-        places.extend(trail.why_unknown(span).map(|why| why.span().clone()));
-        places = trail.with_inputs(places);
+        locations.extend(trail.why_unknown(span).map(|why| why.span().clone()));
+        locations = trail.with_inputs(locations);
     }
     // A blob changes whenever anything in it does.
-    places.retain(|place| place.inner_line().is_none());
-    places.iter().map(|place| place.source().split_whitespace().collect()).collect()
+    locations.retain(|location| location.inner_line().is_none());
+    locations.iter().map(|location| location.source().split_whitespace().collect()).collect()
 }

@@ -1,4 +1,5 @@
-//! Which host of one side is which host of the other.
+//! A pair is one host on both sides of a comparison. Hosts are paired by name, or else by file; one
+//! without a partner was added or removed.
 
 use foldhash::{HashMap, HashSet};
 

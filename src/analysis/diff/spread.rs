@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::side::{Member, Side};
 use crate::analysis::effective;
 use crate::analysis::meaning::Meaning;
-use crate::analysis::setting::{Place, SettingPath, has_field};
+use crate::analysis::setting::{SettingPath, SourceLine, has_field};
 use crate::kubelet::catalog::{Field, GateSpec};
 use crate::kubelet::{self, Config, Typed};
 use crate::lint::NodeSummary;
@@ -40,7 +40,7 @@ pub struct Variant {
     pub value: Value,
     pub nodes: Group,
     /// Empty for a default.
-    pub places: BTreeSet<Place>,
+    pub sources: BTreeSet<SourceLine>,
 }
 
 /// Some members, by index. Each node may have a key of its own, so the long list of those that
@@ -146,7 +146,7 @@ impl Fleet<'_> {
                 }
                 variant.nodes.own.push(at);
                 variant.nodes.count += self.names[at].len();
-                variant.places.extend(observed.written().map(Place::of));
+                variant.sources.extend(observed.written().map(SourceLine::of));
             }
         }
         variants
@@ -167,7 +167,7 @@ impl Fleet<'_> {
         let mut absent = self.observe(&nobodys, 0..self.configs.len(), Variants::new());
         for variant in absent.values_mut() {
             variant.nodes.shared = std::mem::take(&mut variant.nodes.own).into();
-            variant.places.clear();
+            variant.sources.clear();
         }
         Keys { holders, absent }
     }

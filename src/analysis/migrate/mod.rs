@@ -200,7 +200,8 @@ impl Plan<'_> {
         let mut is_changed = false;
         for field in Field::ALL.iter().copied().filter(is_setting) {
             let old = effective::json(before, field);
-            let is_whole = |config: &Config| config.setting(field).map(|it| it.value.is_whole());
+            let is_whole =
+                |config: &Config| config.setting(field).map(|setting| setting.value.is_whole());
             // A flag replaces a map, where an installer merges the file's into one that cannot be seen.
             let is_merged = self.form == Form::NodeConfig && is_whole(before) != is_whole(&after);
             if old == effective::json(&after, field) && !is_merged {

@@ -1,4 +1,4 @@
-//! A node's effective values against its requirements.
+//! Holds the values that a node runs with to the bounds under `require` in the settings file.
 
 use std::cmp::Ordering;
 
@@ -29,7 +29,7 @@ pub fn check(
     };
     let config = resolve(summary.target.version);
     let (mut findings, mut unseen) = (Vec::new(), Vec::new());
-    for requirement in requirements.iter().filter(|it| !it.bounds.is_empty()) {
+    for requirement in requirements.iter().filter(|requirement| !requirement.bounds.is_empty()) {
         let observed = requirement.path.observe(&config);
         let path = &requirement.path;
         let unchecked = |reason: &str| {
@@ -95,7 +95,7 @@ impl Requirement {
                 (Test::Limit(_, beyond), _) if is_unlimited(self.field, value, version) => {
                     Some(*beyond != Ordering::Greater)
                 }
-                (Test::Limit(limit, beyond), _) => value.compare(limit).map(|it| it != *beyond),
+                (Test::Limit(limit, beyond), _) => value.compare(limit).map(|side| side != *beyond),
                 (Test::Equals(wanted), _) => Some(value == wanted),
                 // With no list, the kubelet offers all of Go's usual suites.
                 (Test::OneOf(choices), Meaning::List(items)) => Some(
@@ -136,7 +136,7 @@ fn unmet(path: &SettingPath, bound: &Bound, observed: &Observed, config: &Config
         Value::Null => "is not set".into(),
         Value::String(text) if text.is_empty() => "is not set".into(),
         value => {
-            let supplier = origin.and_then(|it| it.supplier());
+            let supplier = origin.and_then(|origin| origin.supplier());
             let source =
                 supplier.map(|name| format!(", the default of {name}")).unwrap_or_default();
             let lifted = observed.meaning.as_ref().zip(origin.and_then(|origin| origin.field));
@@ -147,7 +147,9 @@ fn unmet(path: &SettingPath, bound: &Bound, observed: &Observed, config: &Config
         }
     };
     let message = format!("`{path}` {state}, but the settings require {}", bound.wording);
-    let name = origin.filter(|it| it.alias.is_some() || it.flag.is_some()).map(ToString::to_string);
+    let name = origin
+        .filter(|origin| origin.alias.is_some() || origin.flag.is_some())
+        .map(ToString::to_string);
     let help = match (name, observed.written().filter(|_| !observed.value.is_null())) {
         (Some(name), Some(_)) => format!("change `{name}`"),
         (None, Some(_)) => "change it".into(),

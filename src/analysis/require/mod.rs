@@ -1,4 +1,4 @@
-//! A team's own bounds on its nodes' effective values.
+//! A requirement is a team's own bound on a setting, written under `require` in the settings file.
 
 mod check;
 mod requirement;

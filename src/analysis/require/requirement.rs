@@ -88,7 +88,7 @@ fn meant_path(text: &str) -> Option<String> {
     let whole = nearest(name, fields().map(Field::path)).map(String::from);
     let of_key = || {
         let (head, key) = text.split_once('.')?;
-        let map = nearest(head, fields().filter(|it| has_keys(*it)).map(Field::path))?;
+        let map = nearest(head, fields().filter(|field| has_keys(*field)).map(Field::path))?;
         Some(format!("{map}.{key}"))
     };
     let of_last = || {
@@ -168,14 +168,16 @@ impl Requirement {
             });
         }
         // Kubernetes reads a bare `Mi` as zero.
-        let has_number = !kind.is_ordered() || text.contains(|it: char| it.is_ascii_digit());
+        let has_number =
+            !kind.is_ordered() || text.contains(|letter: char| letter.is_ascii_digit());
         kind.parse(text).filter(|_| has_number).ok_or_else(|| {
             let meant = match kind {
                 Kind::Quantity | Kind::Threshold => Quantity::correction(text),
                 Kind::Duration => Duration::correction(text),
                 _ => None,
             };
-            let advice = meant.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
+            let advice =
+                meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
             format!("`{bound}` must be {}, not `{text}`{advice}", kind.description())
         })
     }

@@ -1,4 +1,4 @@
-//! From a cause in the log to the place in the user's files.
+//! Blaming finds the line of the user's files that is behind a cause in the kubelet's log.
 
 use super::causes::Cause;
 use super::settings::overlap;

@@ -1,4 +1,5 @@
-//! The causes that a log shows by itself.
+//! A cause is what stops a kubelet, as its log tells it. These are found from the log alone, by the
+//! messages that the rules know.
 
 use super::log::{LastStart, Line};
 use super::settings;

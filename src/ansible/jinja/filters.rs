@@ -130,7 +130,9 @@ fn convert(value: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
             _ => Data::Float(python::number(value)?.abs()),
         },
         "round"
-            if arguments.get(0, "precision").is_none_or(|it| python::integer(it) == Some(0)) =>
+            if arguments
+                .get(0, "precision")
+                .is_none_or(|precision| python::integer(precision) == Some(0)) =>
         {
             let number = python::number(value)?;
             match (arguments.word(1, "method").map_or("common", Text::as_str), &value.data) {

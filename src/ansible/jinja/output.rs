@@ -23,26 +23,26 @@ impl Output {
         self.0.push(Piece::Value(value));
     }
 
-    pub fn unknown(&mut self, place: &Span) {
-        self.0.push(Piece::Unknown(Text::derived("{{ x }}", place)));
+    pub fn unknown(&mut self, span: &Span) {
+        self.0.push(Piece::Unknown(Text::derived("{{ x }}", span)));
     }
 
     /// One of some texts, or none of them.
-    pub fn either(&mut self, branches: Vec<Self>, place: &Span) {
+    pub fn either(&mut self, branches: Vec<Self>, span: &Span) {
         let is_plain =
             |branch: &Self| branch.0.iter().all(|piece| !matches!(piece, Piece::Unknown(_)));
         let are_plain = branches.iter().all(is_plain);
         let texts: Vec<_> =
-            branches.into_iter().map(|branch| Text::concat(branch.texts(), place)).collect();
+            branches.into_iter().map(|branch| Text::concat(branch.texts(), span)).collect();
         if let [one, other] = &texts[..]
-            && let Some(shared) = with_same_keys(one, other, place).filter(|_| are_plain)
+            && let Some(shared) = with_same_keys(one, other, span).filter(|_| are_plain)
         {
             return self.literal(shared);
         }
         let sketches: Vec<_> = texts.iter().map(Text::as_str).collect();
         if sketches.iter().any(|sketch| !sketch.is_empty()) {
             let sketch = format!("{{% if x %}}{}{{% endif %}}", sketches.join("{% else %}"));
-            self.0.push(Piece::Unknown(Text::derived(sketch, place)));
+            self.0.push(Piece::Unknown(Text::derived(sketch, span)));
         }
     }
 
@@ -63,7 +63,7 @@ impl Output {
     }
 
     /// With holes for what is unknown, laid out so that the lines around them still parse.
-    pub fn into_text(mut self, place: &Span) -> Text {
+    pub fn into_text(mut self, span: &Span) -> Text {
         let has_lines = |piece: &Piece| match piece {
             Piece::Literal(text) | Piece::Unknown(text) => text.contains('\n'),
             Piece::Value(_) => false,
@@ -76,7 +76,7 @@ impl Output {
                 Piece::Literal(_) | Piece::Value(_) => {}
             }
         }
-        let text = Text::concat(self.texts(), place);
+        let text = Text::concat(self.texts(), span);
         let masked = has_unknown.then(|| mask(&text, &[Syntax::Braces])).flatten();
         masked.map_or(text, |masked| masked.text)
     }
@@ -115,7 +115,7 @@ impl Output {
 }
 
 /// What two texts share, if their lines differ only in their values. So `apiVersion` keeps its group.
-fn with_same_keys(one: &Text, other: &Text, place: &Span) -> Option<Text> {
+fn with_same_keys(one: &Text, other: &Text, span: &Span) -> Option<Text> {
     let mut parts = Vec::new();
     for (line, rival) in one.split_inclusive('\n').zip(other.split_inclusive('\n')) {
         if line == rival {
@@ -131,9 +131,9 @@ fn with_same_keys(one: &Text, other: &Text, place: &Span) -> Option<Text> {
             key.len() + ": ".len() + value.find('/').filter(is_shared).map_or(0, |at| at + 1);
         parts.extend([
             one.part(&line[..kept]),
-            Text::hole(place),
+            Text::hole(span),
             one.part(&line[line.len() - 1..]),
         ]);
     }
-    (one.lines().count() == other.lines().count()).then(|| Text::concat(parts, place))
+    (one.lines().count() == other.lines().count()).then(|| Text::concat(parts, span))
 }

@@ -79,8 +79,9 @@ fn holds(name: &str, value: &Value, arguments: &Arguments) -> Option<bool> {
             {
                 return None;
             }
-            let operator =
-                arguments.get(1, "operator").map_or(Some("eq"), |it| Some(python::word(it)?))?;
+            let operator = arguments
+                .get(1, "operator")
+                .map_or(Some("eq"), |operator| Some(python::word(operator)?))?;
             satisfies(loose_order(&one, &other)?, operator)?
         }
         _ => satisfies(python::order(value, other?)?, name)?,

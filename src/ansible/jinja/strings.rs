@@ -40,8 +40,8 @@ impl Pattern {
             let mut pieces = replacement.split('\\');
             parts.extend(pieces.next().map(|first| replacement.part(first)));
             for piece in pieces {
-                let digits =
-                    piece.len() - piece.trim_start_matches(|it: char| it.is_ascii_digit()).len();
+                let digits = piece.len()
+                    - piece.trim_start_matches(|letter: char| letter.is_ascii_digit()).len();
                 let named = piece.strip_prefix("g<").and_then(|rest| rest.split_once('>'));
                 let (number, rest) = named.unwrap_or(piece.split_at(digits));
                 parts.extend(
@@ -69,7 +69,7 @@ pub(super) fn formatted(format: &Text, values: &[Value]) -> Option<Value> {
         parts.push(match after.get(..1)? {
             sign @ "%" => format.part(sign),
             "s" => python::text(values.next()?),
-            "d" => python::text(values.next().filter(|it| matches!(it.data, Data::Int(_)))?),
+            "d" => python::text(values.next().filter(|value| matches!(value.data, Data::Int(_)))?),
             _ => return None,
         });
         rest = &after[1..];
@@ -78,7 +78,7 @@ pub(super) fn formatted(format: &Text, values: &[Value]) -> Option<Value> {
     values.next().is_none().then(|| python::string(Text::concat(parts, &format.span())))
 }
 
-pub(super) fn joined(items: &[Value], separator: Option<&Text>, place: &Span) -> Value {
+pub(super) fn joined(items: &[Value], separator: Option<&Text>, span: &Span) -> Value {
     let parts = items.iter().map(python::text).enumerate().flat_map(|(index, item)| {
         let separator = separator.filter(|_| index > 0);
         separator
@@ -86,7 +86,7 @@ pub(super) fn joined(items: &[Value], separator: Option<&Text>, place: &Span) ->
             .into_iter()
             .chain([item])
     });
-    python::string(Text::concat(parts, place))
+    python::string(Text::concat(parts, span))
 }
 
 pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option<Value> {

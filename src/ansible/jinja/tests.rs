@@ -1,3 +1,5 @@
+//! Tests of the Jinja interpreter.
+
 use super::*;
 use crate::syntax::yaml::{self, Dialect};
 use crate::syntax::{HOLE, Span, Text, Unknown, Value};
@@ -20,10 +22,10 @@ kube_version: 1.30.4
 struct Sample(Value);
 
 impl Names for Sample {
-    fn get(&self, name: &str, place: &Span) -> Result<Binding, Gap> {
+    fn get(&self, name: &str, span: &Span) -> Result<Binding, Gap> {
         let presence = if name == "fact" { Presence::Unseen } else { Presence::Absent };
         let value = self.0.get(name).cloned().map(Binding::Written);
-        value.ok_or(Gap { reason: Unknown::Host(place.clone()), presence })
+        value.ok_or(Gap { reason: Unknown::Host(span.clone()), presence })
     }
 }
 
@@ -64,8 +66,8 @@ fn a_value_keeps_the_place_where_it_was_written() {
     let template = "{% for name, value in {'memory': size} | dictsort %}{{ [name, value] | join('=') | trim }}{% endfor %}";
     let text = rendered(template, &mut Notes::default()).unwrap();
     assert_eq!(text, "memory=5GB");
-    let place = text.cut('=').unwrap().1.span();
-    assert_eq!((place.source(), place.line()), ("5GB", 12));
+    let span = text.cut('=').unwrap().1.span();
+    assert_eq!((span.source(), span.line()), ("5GB", 12));
 }
 
 #[test]

@@ -118,18 +118,18 @@ impl Run<'_> {
             given.cloned().unwrap_or_else(|| Text::derived(usual, &task.place))
         };
         for (index, item) in items.into_iter().enumerate() {
-            let place = &looped.value.span;
+            let span = &looped.value.span;
             // An unknown item may be any number of them.
             let reason =
                 matches!(item.data, Data::Unknown).then(|| self.notes.reason_in(&item)).flatten();
-            let index = Value::derived(Data::Int(index as i128), place);
+            let index = Value::derived(Data::Int(index as i128), span);
             let locals = vec![
                 Entry::new(name("index_var", ""), index),
                 Entry::new(name("loop_var", "item"), item),
             ];
-            self.within(Frame { locals, ..Frame::default() }, place, |run| {
+            self.within(Frame { locals, ..Frame::default() }, span, |run| {
                 if let Some((reason, outer)) = reason.zip(run.scope.frames.last_mut()) {
-                    let (frame, condition) = (outer.id, place.clone());
+                    let (frame, condition) = (outer.id, span.clone());
                     outer.verdict =
                         Some(Verdict::Undecided { frame, condition, reason, tests_version: false });
                 }

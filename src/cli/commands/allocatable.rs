@@ -1,4 +1,4 @@
-//! `kubelet-lint allocatable`.
+//! `kubelet-lint allocatable` shows what a node's reservations leave for pods.
 
 use super::{DataFormat, status_of_errors};
 use crate::analysis::allocatable::{self, Allocatable, Workload};

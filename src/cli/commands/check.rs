@@ -1,4 +1,4 @@
-//! `kubelet-lint check`, the default command.
+//! `kubelet-lint check`, the default command, reports the faults in kubelet settings.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! `kubelet-lint completions`.
+//! `kubelet-lint completions` prints a shell's completion script.
 
 use clap::CommandFactory;
 

@@ -1,4 +1,5 @@
-//! `kubelet-lint diff`.
+//! `kubelet-lint diff` compares nodes' settings: with a git revision, across a plan, between two
+//! paths, or among the nodes of one.
 
 use std::path::{Path, PathBuf};
 

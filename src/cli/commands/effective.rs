@@ -1,4 +1,4 @@
-//! `kubelet-lint effective`.
+//! `kubelet-lint effective` shows the configuration that each kubelet runs with.
 
 use super::{DataFormat, status_of_errors};
 use crate::analysis::effective;

@@ -1,4 +1,4 @@
-//! `kubelet-lint explain`.
+//! `kubelet-lint explain` describes a rule, a field, a flag or a feature gate.
 
 use crate::cli::{Error, Status, output};
 use crate::reference;

@@ -1,4 +1,4 @@
-//! `kubelet-lint man`.
+//! `kubelet-lint man` writes the man pages, from the same text as `--help`.
 
 use std::path::PathBuf;
 

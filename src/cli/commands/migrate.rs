@@ -1,4 +1,4 @@
-//! `kubelet-lint migrate`.
+//! `kubelet-lint migrate` rewrites a kubelet's flags as a config file.
 
 use super::{DataFormat, status_of_errors};
 use crate::analysis::migrate;

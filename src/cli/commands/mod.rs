@@ -1,4 +1,4 @@
-//! A file a command, each with its `Args` and its `run`.
+//! The commands. Each has a file with its options, `Args`, and a function `run`.
 
 mod allocatable;
 pub(super) mod check;

@@ -1,4 +1,4 @@
-//! `kubelet-lint rules`.
+//! `kubelet-lint rules` lists the rules, and writes their reference for the docs.
 
 use crate::cli::{Error, Status, output};
 use crate::reference;

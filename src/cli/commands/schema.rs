@@ -1,4 +1,4 @@
-//! `kubelet-lint schema`.
+//! `kubelet-lint schema` prints a JSON Schema of one release's config file, for editors.
 
 use crate::cli::{Error, Status, output};
 use crate::kubelet::catalog::NEWEST;

@@ -1,4 +1,4 @@
-//! `kubelet-lint server`.
+//! `kubelet-lint server` starts the language server, for editors.
 
 use crate::cli::{Error, Status};
 use crate::kubelet::Os;
@@ -22,7 +22,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status, Error> {
     let release = args.kubernetes_version;
-    let (version, patch) = (release.map(|it| it.minor), release.and_then(|it| it.patch));
+    let (version, patch) =
+        (release.map(|release| release.minor), release.and_then(|release| release.patch));
     let node_options = NodeOptions { version, patch, os: args.os, ..NodeOptions::default() };
     // The protocol wants status 1 for an `exit` that no `shutdown` came before.
     Ok(if server::run(node_options) { Status::Clean } else { Status::Findings })

@@ -1,4 +1,4 @@
-//! `kubelet-lint upgrade`.
+//! `kubelet-lint upgrade` reports what later Kubernetes releases do to today's settings.
 
 use crate::cli::fixing::{FixArgs, Run};
 use crate::cli::input::InputArgs;

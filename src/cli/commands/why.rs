@@ -1,4 +1,4 @@
-//! `kubelet-lint why`.
+//! `kubelet-lint why` finds in a kubelet's log what keeps it from running.
 
 use std::fs::File;
 use std::io;

@@ -61,7 +61,7 @@ impl Site {
             let is_under =
                 |site: &&Self| site.folder == folder || below(folder, &site.folder).is_some();
             Some(Vec::from_iter(all.iter().filter(|site| !is_own(site)).filter(is_under)))
-                .filter(|it| !it.is_empty())
+                .filter(|sites| !sites.is_empty())
         };
         let own = || all.iter().filter(|site| is_own(site)).take(1).collect();
         ancestors(playbook).find_map(under).unwrap_or_else(own)
@@ -86,7 +86,9 @@ impl Site {
 /// `None` for another program's INI or YAML.
 fn read(file: &Arc<SourceFile>) -> Option<Inventory> {
     let mut inventory = Inventory::new();
-    let is_host = |name: &str| name.chars().all(|it| it.is_alphanumeric() || "._-:@".contains(it));
+    let is_host = |name: &str| {
+        name.chars().all(|letter| letter.is_alphanumeric() || "._-:@".contains(letter))
+    };
     let is_read = inventory.read_in_any_encoding(file, Format::of(file)?).ok()?;
     (is_read && inventory.host_names().all(is_host)).then_some(inventory)
 }

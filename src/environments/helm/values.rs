@@ -77,8 +77,8 @@ impl<'a> Instance<'a> {
     }
 }
 
-fn map_of(entries: Vec<Entry>, place: &Span) -> Value {
-    Value::derived(Data::Map(entries.into()), place)
+fn map_of(entries: Vec<Entry>, span: &Span) -> Value {
+    Value::derived(Data::Map(entries.into()), span)
 }
 
 /// A value under some keys, the outermost first.
@@ -87,8 +87,8 @@ pub(super) fn nested(
     value: Value,
 ) -> Value {
     keys.into_iter().rfold(value, |inner, key| {
-        let place = key.span();
-        map_of(vec![Entry::new(key, inner)], &place)
+        let span = key.span();
+        map_of(vec![Entry::new(key, inner)], &span)
     })
 }
 

@@ -1,4 +1,4 @@
-//! Which files of the repository a script's paths lead to.
+//! Finds the file of the repository that a path in a shell script means, as in `source ../env.sh`.
 
 use std::path::{Path, PathBuf};
 

@@ -34,7 +34,7 @@ pub(super) fn scopes(objects: &[&Value]) -> Vec<Scope> {
     }
     let named = |from: &Value, kind: &str, path: &str| -> Option<Value> {
         let all = by_name.get(&(kind, name_at(from, path)?))?;
-        let mut near = all.iter().filter(|it| it.span.file.place == from.span.file.place);
+        let mut near = all.iter().filter(|object| object.span.file.place == from.span.file.place);
         match (near.next(), near.next(), &all[..]) {
             (Some(only), None, _) | (None, _, [only]) => Some((*only).clone()),
             _ => None,

@@ -1,4 +1,5 @@
-//! What each installer's own file says of the cluster.
+//! Reads a cluster's own settings, such as its service range and DNS domain, from each installer's
+//! file.
 
 use super::options::{OF_K3S, skips_dns};
 use super::statements::{Statements, Topic};
@@ -63,7 +64,7 @@ fn disables_dns(cluster: &Value) -> bool {
 pub(super) fn kubeadm_defaults(cluster: &Value, documents: &[Value]) -> Statements {
     let mut said = Statements::default();
     let is_seen =
-        |map: &Value| !map.is_unknown() && map.entries().iter().all(|it| !it.key.has_hole());
+        |map: &Value| !map.is_unknown() && map.entries().iter().all(|entry| !entry.key.has_hole());
     if is_seen(cluster) && cluster.get("networking").is_none_or(is_seen) {
         said.add_default(Topic::ServiceRanges, "kubeadm", "10.96.0.0/12");
     }
@@ -83,7 +84,7 @@ pub(super) fn kubeadm_defaults(cluster: &Value, documents: &[Value]) -> Statemen
 pub(super) fn kind(cluster: &Value, patches: &[&Value]) -> Statements {
     let mut said = Statements::of_paths(cluster, &KUBEADM[..2]);
     let is_of_cluster =
-        |it: &&&Value| it.text_at("kind").is_some_and(|it| it == "ClusterConfiguration");
+        |value: &&&Value| value.text_at("kind").is_some_and(|kind| kind == "ClusterConfiguration");
     patches.iter().filter(is_of_cluster).for_each(|patch| said.extend(&kubeadm(patch)));
     if cluster.at("networking.ipFamily").is_none()
         && cluster.get("kubeadmConfigPatchesJSON6902").is_none()
@@ -92,14 +93,17 @@ pub(super) fn kind(cluster: &Value, patches: &[&Value]) -> Statements {
         said.add_default(Topic::PodRanges, "kind", "10.244.0.0/16");
     }
     let other_plugin = cluster.at("networking.disableDefaultCNI");
-    said.add_network("kind", other_plugin.is_none_or(|it| it.as_bool() == Some(false)));
+    said.add_network("kind", other_plugin.is_none_or(|disabled| disabled.as_bool() == Some(false)));
     said
 }
 
 pub(super) fn kops(cluster: &Value) -> Statements {
     let mut said = Statements::of_paths(cluster, &KOPS);
     if let Some(networking) = cluster.at("spec.networking") {
-        said.add_network("kops", KOPS_NETWORKS.iter().any(|it| networking.entry(it).is_some()));
+        said.add_network(
+            "kops",
+            KOPS_NETWORKS.iter().any(|kops_network| networking.entry(kops_network).is_some()),
+        );
     }
     let sysctls = cluster.at("spec.sysctlParameters").map_or(&[][..], Value::items);
     for (name, value) in sysctls.iter().filter_map(|item| item.as_text()?.cut('=')) {
@@ -148,9 +152,13 @@ pub(super) fn k3s(config: &Value) -> Statements {
     for key in ["kube-controller-manager-arg", "kube-controller-manager-arg+"] {
         said.add_extra_args(config.get(key));
     }
-    let plugin = config.get("cni").map(|it| it.items().last().unwrap_or(it).as_text());
-    let has_other_plugin = config.text_at("flannel-backend").is_some_and(|it| it == "none")
-        || plugin.is_some_and(|it| it.is_none_or(|it| *it != "canal" && *it != "flannel"));
+    let plugin =
+        config.get("cni").map(|plugins| plugins.items().last().unwrap_or(plugins).as_text());
+    let has_other_plugin = config
+        .text_at("flannel-backend")
+        .is_some_and(|backend| backend == "none")
+        || plugin
+            .is_some_and(|known| known.is_none_or(|name| *name != "canal" && *name != "flannel"));
     if has_other_plugin {
         said.add_network("k3s", false);
     }
@@ -160,7 +168,7 @@ pub(super) fn k3s(config: &Value) -> Statements {
 pub(super) fn sysctl_map(map: Option<&Value>) -> Statements {
     let mut said = Statements::default();
     for entry in map.into_iter().flat_map(Value::entries) {
-        entry.value.scalar_text().into_iter().for_each(|it| said.add_sysctl(&entry.key, it));
+        entry.value.scalar_text().into_iter().for_each(|value| said.add_sysctl(&entry.key, value));
     }
     said
 }
@@ -169,8 +177,9 @@ pub(super) fn sysctl_map(map: Option<&Value>) -> Statements {
 pub(super) fn sysctl_task(task: &Value) -> Statements {
     let mut said = Statements::default();
     let module = task.get("sysctl").or(task.get("ansible.posix.sysctl"));
-    let setting =
-        module.and_then(|it| Some((it.text_at("name")?, it.get("value")?.scalar_text()?)));
+    let setting = module.and_then(|arguments| {
+        Some((arguments.text_at("name")?, arguments.get("value")?.scalar_text()?))
+    });
     if let Some((name, value)) = setting {
         let is_certain = task.get("when").is_none();
         said.add_sysctl(name, if is_certain { value } else { Text::hole(&value.span()) });

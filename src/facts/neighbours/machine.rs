@@ -29,7 +29,7 @@ impl Statements {
                 all.add_sysctl(setting, text.clone());
             } else if name == "daemon.json" {
                 let options =
-                    text.split('"').filter_map(|it| it.strip_prefix("native.cgroupdriver="));
+                    text.split('"').filter_map(|word| word.strip_prefix("native.cgroupdriver="));
                 options.for_each(|driver| all.add_driver(RuntimeKind::Docker, &text.part(driver)));
             } else if ending(path) == "toml" && has_section("plugins.io.containerd.")
                 || path.ends_with("containerd/config.toml")
@@ -81,9 +81,9 @@ impl Statements {
         let section = format!("runtimes.{runtime}.options");
         let version = all.iter().find(|(section, key, _)| section.is_empty() && *key == "version");
         let is_main = parent(path).ends_with("etc/containerd") && base_name(path) == "config.toml";
-        for (_, _, value) in
-            all.iter().filter(|it| it.0.ends_with(&section) && it.1 == "SystemdCgroup")
-        {
+        for (_, _, value) in all.iter().filter(|assignment| {
+            assignment.0.ends_with(&section) && assignment.1 == "SystemdCgroup"
+        }) {
             // Without a `version`, containerd 1 reads the file by other names.
             let is_read = version.is_some() || !is_main || *value == "false";
             self.add(CONTAINERD, if is_read { value.clone() } else { Text::hole(&value.span()) });
@@ -96,7 +96,7 @@ impl Statements {
             && value_of("imports").is_none_or(|list| *list == "[]");
         let is_unset = !all
             .iter()
-            .any(|(_, key, value)| [key, value].iter().any(|it| it.contains("SystemdCgroup")));
+            .any(|(_, key, value)| [key, value].iter().any(|part| part.contains("SystemdCgroup")));
         if let Some((_, key, _)) = version.filter(|_| is_main && is_all_seen && is_unset) {
             self.add(CONTAINERD, Text::meaning("false", key.span()));
         }

@@ -40,8 +40,8 @@ pub(super) fn reads_folder(node: &Node) -> bool {
 }
 
 /// What the scopes around a place say, the smallest first.
-pub(super) fn around(place: &Span, scopes: &[&Scope]) -> Statements {
-    let around = scopes.iter().filter(|scope| scope.extents.iter().any(|own| own.contains(place)));
+pub(super) fn around(span: &Span, scopes: &[&Scope]) -> Statements {
+    let around = scopes.iter().filter(|scope| scope.extents.iter().any(|own| own.contains(span)));
     let size = |scope: &Scope| scope.extents.iter().map(|own| own.range().len()).sum::<usize>();
     Statements::strongest(&Vec::from_iter(around.map(|scope| (size(scope), &scope.said))))
 }

@@ -63,12 +63,14 @@ impl Statements {
             None => Some((item.text_at("name")?.clone(), item.get("value")?.scalar_text()?)),
         };
         let entries = args.entries().iter();
-        let of_map = entries.filter_map(|it| Some((it.key.clone(), it.value.scalar_text()?)));
+        let of_map =
+            entries.filter_map(|entry| Some((entry.key.clone(), entry.value.scalar_text()?)));
         for (name, value) in of_map.chain(args.items().iter().chain([args]).filter_map(pair)) {
             self.add_control_plane_flag(&name, &value);
         }
-        let is_unseen =
-            |item: &Value| item.as_text().is_some_and(|it| it.has_hole() && !it.contains('='));
+        let is_unseen = |item: &Value| {
+            item.as_text().is_some_and(|text| text.has_hole() && !text.contains('='))
+        };
         if args.is_unknown() || args.items().iter().any(is_unseen) {
             self.add(Topic::UsesPodRange, Text::hole(&args.span));
         }

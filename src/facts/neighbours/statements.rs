@@ -144,20 +144,22 @@ impl Statements {
             Some(Stated { value, span: offset.span })
         };
         let sysctl = |(name, _)| Some((name, self.parsed(Topic::Sysctl(name))?));
-        let is_domain =
-            |text: &&str| text.chars().all(|it| it.is_alphanumeric() || ".-".contains(it));
+        let is_domain = |text: &&str| {
+            text.chars().all(|letter| letter.is_alphanumeric() || ".-".contains(letter))
+        };
         Facts {
             dns_address: self.read(Topic::DnsAddress, go::parse_ip).or_else(by_offset),
             service_ranges,
             dns_domain: self
-                .read(Topic::DnsDomain, |it| Some(it).filter(is_domain).map(Into::into)),
+                .read(Topic::DnsDomain, |text| Some(text).filter(is_domain).map(Into::into)),
             pod_range_bits: self.pod_range_bits(),
-            uses_pod_range: (self.has(Topic::UsesPodRange))
-                .then(|| self.read(Topic::UsesPodRange, go::parse_bool).is_some_and(|it| it.value)),
+            uses_pod_range: (self.has(Topic::UsesPodRange)).then(|| {
+                self.read(Topic::UsesPodRange, go::parse_bool).is_some_and(|stated| stated.value)
+            }),
             grace_period: self.parsed(Topic::GracePeriod),
             control_plane_version: self.parsed(Topic::ControlPlaneVersion),
             kubelet_version: self.parsed(Topic::KubeletVersion),
-            runtimes: RuntimeKind::ALL.into_iter().filter_map(|it| self.runtime(it)).collect(),
+            runtimes: RuntimeKind::ALL.into_iter().filter_map(|kind| self.runtime(kind)).collect(),
             sysctls: KERNEL_DEFAULTS.into_iter().filter_map(sysctl).collect(),
             ..Facts::default()
         }
@@ -173,14 +175,15 @@ impl Statements {
             let (own, width, usual) =
                 if is_ipv6 { (Topic::NodeMaskV6, 128, 64) } else { (Topic::NodeMaskV4, 32, 24) };
             let general = (families.len() == 1 || !is_ipv6).then_some(Topic::NodeMask);
-            let mask: Stated<u8> = match [own].into_iter().chain(general).find(|it| self.has(*it)) {
-                Some(topic) => self.parsed(topic)?,
-                None if self.agreed(Topic::PodRanges).is_none() => return None,
-                None => Stated {
-                    value: usual,
-                    span: Text::supplied("the controller manager", "").span(),
-                },
-            };
+            let mask: Stated<u8> =
+                match [own].into_iter().chain(general).find(|topic| self.has(*topic)) {
+                    Some(topic) => self.parsed(topic)?,
+                    None if self.agreed(Topic::PodRanges).is_none() => return None,
+                    None => Stated {
+                        value: usual,
+                        span: Text::supplied("the controller manager", "").span(),
+                    },
+                };
             Some(Stated { value: u8::checked_sub(width, mask.value)?, span: mask.span })
         };
         let all: Option<Vec<_>> = families.iter().map(bits).collect();

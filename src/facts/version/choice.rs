@@ -43,9 +43,9 @@ impl Asker {
     }
 
     /// Of the mentions in the smallest map, document or script around a place.
-    pub fn tied<'m>(self, mentions: impl Iterator<Item = &'m Mention>, place: &Span) -> Verdict {
+    pub fn tied<'m>(self, mentions: impl Iterator<Item = &'m Mention>, span: &Span) -> Verdict {
         let around =
-            mentions.filter(|mention| mention.holder.contains(place) && self.takes(mention, false));
+            mentions.filter(|mention| mention.holder.contains(span) && self.takes(mention, false));
         let (around, size) =
             (Vec::from_iter(around), |mention: &&Mention| mention.holder.range().len());
         let smallest = around.iter().map(size).min();

@@ -1,4 +1,4 @@
-//! What is known of one KubeletConfiguration field.
+//! A field is one setting of a KubeletConfiguration, with its type, default and releases.
 
 use super::{Changes, in_force};
 use crate::kubelet::Target;

@@ -1,4 +1,5 @@
-//! What is known of one command-line flag.
+//! A flag is one option of the kubelet's command line, with its type, its releases and the field
+//! that it sets.
 
 use super::{Changes, Field, Type, in_force};
 use crate::kubelet::{Os, Target};

@@ -1,4 +1,5 @@
-//! What is known of one feature gate.
+//! A feature gate is a named switch of Kubernetes, whose stage and default change from release to
+//! release.
 
 use super::{Changes, in_force};
 use crate::values::{Releases, Version};

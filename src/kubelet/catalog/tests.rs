@@ -14,10 +14,10 @@ fn releases() -> impl Iterator<Item = Version> {
 }
 
 /// What one kubelet said, by name.
-type Facts = BTreeMap<&'static str, &'static str>;
+type Recorded = BTreeMap<&'static str, &'static str>;
 
-fn recorded(file: &'static str) -> BTreeMap<Version, Facts> {
-    let mut kubelets = BTreeMap::<_, Facts>::new();
+fn recorded(file: &'static str) -> BTreeMap<Version, Recorded> {
+    let mut kubelets = BTreeMap::<_, Recorded>::new();
     for line in file.lines() {
         let [name, fact, minors] = line.split('\t').collect::<Vec<_>>()[..] else {
             panic!("not three columns: {line}");
@@ -30,7 +30,7 @@ fn recorded(file: &'static str) -> BTreeMap<Version, Facts> {
     kubelets
 }
 
-fn recorded_flags() -> BTreeMap<Version, Facts> {
+fn recorded_flags() -> BTreeMap<Version, Recorded> {
     recorded(include_str!("../../../fixtures/catalog/flags.tsv"))
 }
 

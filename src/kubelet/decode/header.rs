@@ -1,6 +1,7 @@
-//! `apiVersion` and `kind`.
+//! The header of a config file is its `apiVersion` and `kind`, without which the kubelet refuses
+//! it.
 
-use super::{DROP_INS_PATCH_THE_FILE, Decoder, Place};
+use super::{DROP_INS_PATCH_THE_FILE, Decoder, DocumentKind};
 use crate::finding::{Edit, Example, Finding, Fix, Rule, Severity, Symptom, When};
 use crate::kubelet::{Notation, Unseen};
 use crate::syntax::{Data, Entry, Style, Value};
@@ -81,8 +82,8 @@ impl Decoder<'_, '_> {
             self.config.lacks(Unseen::Malformed, &tree.span);
         }
         if is_map && self.reader.needs_header && self.config.target.since(FIRST_WITH_THIS_HEADER) {
-            let takes_any_kind =
-                self.place == Place::DropIn && self.config.target.before(DROP_INS_PATCH_THE_FILE);
+            let takes_any_kind = self.place == DocumentKind::DropIn
+                && self.config.target.before(DROP_INS_PATCH_THE_FILE);
             self.findings.extend(fault(tree, takes_any_kind));
         }
         is_map

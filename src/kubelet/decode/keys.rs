@@ -1,6 +1,6 @@
-//! Keys that set nothing, and the name or place that was meant.
+//! Keys of a config file that set nothing, and the name or the section that was meant.
 
-use super::{Decoder, Place};
+use super::{Decoder, DocumentKind};
 use crate::finding::{
     Edit, Example, Finding, Fix, Rule, Severity, When, nearest, same_but_for_spelling,
 };
@@ -161,7 +161,7 @@ impl Decoder<'_, '_> {
             |owner| format!("{}.{}", owner.path(), later.key),
         );
         let mut finding = duplicate(earlier, later);
-        if self.place == Place::DropIn && self.reader.needs_header {
+        if self.place == DocumentKind::DropIn && self.reader.needs_header {
             let message =
                 format!("`{}` is given twice, which the kubelet refuses in a drop-in", later.key);
             let found = finding.unwrap_or_else(|| {

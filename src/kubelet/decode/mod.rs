@@ -23,7 +23,7 @@ pub(super) use keys::is_within;
 pub(super) use mismatch::bad_duration;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum DocumentKind {
     ConfigFile,
     DropIn,
 }
@@ -46,14 +46,14 @@ pub(super) struct Decoded {
 struct Decoder<'a, 'node> {
     config: &'a mut Config<'node>,
     reader: Reader,
-    place: Place,
+    place: DocumentKind,
     decoded: Decoded,
     findings: &'a mut Vec<Finding>,
 }
 
 pub(super) fn document(
     document: &Document,
-    place: Place,
+    place: DocumentKind,
     config: &mut Config,
     findings: &mut Vec<Finding>,
 ) -> Decoded {
@@ -126,7 +126,8 @@ impl Decoder<'_, '_> {
                     || matches!(below.value, Typed::Bool(_) | Typed::Duration(_))
                         && self.is_always_printed(field)
             });
-        (self.reader.ignores_case || self.place == Place::DropIn && !is_shadowed).then_some(field)
+        (self.reader.ignores_case || self.place == DocumentKind::DropIn && !is_shadowed)
+            .then_some(field)
     }
 
     fn is_always_printed(&self, field: Field) -> bool {
@@ -138,8 +139,8 @@ impl Decoder<'_, '_> {
         let key = key.span();
         let layer = match self.place {
             _ if !key.is_users() && !value.span.is_users() => Layer::Installer,
-            Place::ConfigFile => Layer::Config,
-            Place::DropIn => Layer::DropIn,
+            DocumentKind::ConfigFile => Layer::Config,
+            DocumentKind::DropIn => Layer::DropIn,
         };
         let notation = Notation::of(value);
         Origin {
@@ -185,7 +186,7 @@ impl Decoder<'_, '_> {
 
     /// Whether the kubelet decodes this very text. In a patch, a null deletes instead.
     fn is_decoded_directly(&self) -> bool {
-        self.place == Place::ConfigFile
+        self.place == DocumentKind::ConfigFile
             && self.reader.needs_header
             && self.config.node.installer.is_none()
     }

@@ -214,8 +214,8 @@ pub(super) fn stray(word: &Text, previous: Option<&Given>) -> Finding {
             && gap.source().trim_start_matches(' ').is_empty();
         Fix::safe("join the two words", [Edit::replace(&gap, joint).filter(|_| is_adjacent)])
     };
-    let place = given.name.span();
-    let name = if given.is_named && place.is_users() { place.source() } else { &given.name };
+    let span = given.name.span();
+    let name = if given.is_named && span.is_users() { span.source() } else { &given.name };
     let lead = if given.is_named { String::new() } else { format!("{name}=") };
     match (&given.value, spec.syntax(spec.releases.first.max(COMPLETE_SINCE))) {
         (None, _) if go::parse_bool(word).is_some() => {
@@ -224,7 +224,7 @@ pub(super) fn stray(word: &Text, previous: Option<&Given>) -> Finding {
             );
             Finding { message, ..finding }
                 .help(format!("write `{name}={word}`"))
-                .fix(join(&place, "="))
+                .fix(join(&span, "="))
         }
         (Some(value), _) if value.is_empty() => {
             finding.help(format!("remove the space: `{name}={word}`")).fix(join(&value.span(), ""))

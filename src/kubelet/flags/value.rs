@@ -1,4 +1,4 @@
-//! A flag's text into its type.
+//! Parses a flag's text as its type, as the kubelet's flag library does.
 
 use crate::finding::{Example, Finding, Fix, Rule, Severity, Symptom, When};
 use crate::kubelet::catalog::{Field, Syntax, Type};

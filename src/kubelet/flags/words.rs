@@ -1,4 +1,4 @@
-//! Words into flags and their values.
+//! Splits the words of a command line into flags, their values and stray arguments.
 
 use std::ops::Range;
 
@@ -83,7 +83,9 @@ pub(super) fn tokens(args: &[Arg], version: Version) -> Vec<Token> {
                 // The value of a flag that this release lacks is no second fault.
                 let is_gone = given.spec.is_some_and(|spec| !spec.releases.contains(version));
                 given.value = match given.spec.map(|spec| spec.syntax(version)) {
-                    Some(Syntax::Bool) if is_gone => next_word(|it| go::parse_bool(it).is_some()),
+                    Some(Syntax::Bool) if is_gone => {
+                        next_word(|word| go::parse_bool(word).is_some())
+                    }
                     Some(Syntax::Bool | Syntax::Version) => None,
                     Some(_) if !is_gone => next_word(|_| true),
                     _ => next_word(is_plain),

@@ -1,4 +1,4 @@
-//! The command line's part of a node's layout.
+//! Finds the name and the value of each flag as the user wrote them, for a node's layout.
 
 use super::words::{Given, Token, tokens};
 use crate::finding::{Secrecy, Written};

@@ -50,8 +50,9 @@ pub fn size(root: &Root) -> NodeSize {
         let total = info.lines().find_map(|line| line.strip_prefix("MemTotal:"))?;
         total.split_whitespace().next()?.parse::<i64>().ok()?.checked_mul(1024)
     });
-    let amount =
-        |count: Option<i64>| count.filter(|it| (1..1 << 52).contains(it)).map(Quantity::whole);
+    let amount = |count: Option<i64>| {
+        count.filter(|count| (1..1 << 52).contains(count)).map(Quantity::whole)
+    };
     NodeSize { cpu: amount(cpus(root)), memory: amount(memory), ..NodeSize::default() }
 }
 

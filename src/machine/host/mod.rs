@@ -66,8 +66,9 @@ pub fn describe(node: &mut Node, root: &Root) {
     if node.environment.is_some() || node.installer.is_some() {
         add_named_by(&config, root, &mut host);
     }
-    node.findings
-        .retain(|it| *it.rule != MISSING_LAYER || !host.faults.contains_key(it.span.source()));
+    node.findings.retain(|finding| {
+        *finding.rule != MISSING_LAYER || !host.faults.contains_key(finding.span.source())
+    });
     node.facts = said.facts();
     node.facts.host = Some(Arc::new(host));
 }
@@ -165,7 +166,7 @@ fn has_own_containerd_config(root: &Root) -> bool {
     paths.filter_map(|path| root.bystander(&path)).any(|file| {
         let mut commands = file.text.lines().filter(|line| line.starts_with("ExecStart="));
         commands.any(|line| {
-            [" --config", " -c", "\\"].iter().any(|it| line.contains(it))
+            [" --config", " -c", "\\"].iter().any(|option| line.contains(option))
                 && !line.contains(CONTAINERD_CONFIG)
         })
     })

@@ -1,4 +1,4 @@
-//! Differences for a terminal.
+//! The result of `diff` as text for a terminal.
 
 use std::io::{self, Write};
 
@@ -29,8 +29,8 @@ pub fn write(view: &View, style: Style, out: &mut dyn Write) -> io::Result<()> {
             });
             writeln!(out, "  {}", values.collect::<Vec<_>>().join(" → "))?;
             writeln!(out, "    on {}", printable(&row.nodes))?;
-            if let Some(place) = &row.place {
-                writeln!(out, "    at {}", printable(place))?;
+            if let Some(source) = &row.source {
+                writeln!(out, "    at {}", printable(source))?;
             }
             if let Some(Consequence { text, is_breaking }) = &row.consequence {
                 let color =

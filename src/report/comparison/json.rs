@@ -1,4 +1,4 @@
-//! Differences as one versioned document.
+//! The result of `diff` as one versioned JSON document.
 
 use std::io::{self, Write};
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::analysis::diff::{
     Change, Changes, Group, Nodes, Spread, Unread, Variant, VersionChange,
 };
-use crate::analysis::setting::Place;
+use crate::analysis::setting::SourceLine;
 use crate::finding::{Failure, Severity};
 use crate::lint::Omissions;
 use crate::report::json::omissions;
@@ -24,7 +24,7 @@ pub fn changes(
         let consequence = consequence.as_ref().map(|consequence| &consequence.text);
         let object = json!({"field": path.to_string(), "old": old.masked(path),
             "new": new.masked(path), "consequence": consequence});
-        with_nodes(object, &change.nodes, change.place.as_ref())
+        with_nodes(object, &change.nodes, change.source.as_ref())
     };
     let unknown = |change: &Change| {
         let side = match (&change.old.meaning, &change.new.meaning) {
@@ -33,18 +33,18 @@ pub fn changes(
             _ => "new",
         };
         let object = json!({"field": change.path.to_string(), "side": side, "changed": change.has_new_input});
-        with_nodes(object, &change.nodes, change.place.as_ref())
+        with_nodes(object, &change.nodes, change.source.as_ref())
     };
-    let unread = |unread: &Unread| with_nodes(json!({}), &unread.nodes, Some(&unread.place));
+    let unread = |unread: &Unread| with_nodes(json!({}), &unread.nodes, Some(&unread.source));
     let version = |change: &VersionChange| {
         let object = json!({"old": change.old.to_string(), "new": change.new.to_string()});
-        with_nodes(object, &change.nodes, change.place.as_ref())
+        with_nodes(object, &change.nodes, change.source.as_ref())
     };
     let findings = |severity| {
         Value::from_iter(presentable(changes.findings_of(severity)).into_iter().map(|finding| {
             let object = json!({"rule": finding.rule.name, "message": finding.message});
             let nodes = Nodes { names: finding.nodes, environments: finding.environments };
-            with_nodes(object, &nodes, Some(&Place::at(&finding.span)))
+            with_nodes(object, &nodes, Some(&SourceLine::at(&finding.span)))
         }))
     };
     let document = json!({
@@ -75,7 +75,7 @@ pub fn spread(
     let names = |group: &Group| Value::from_iter(spread.names_in(group).cloned());
     let fields = spread.settings.iter().map(|one| {
         let variant = |variant: &Variant| {
-            let lines = variant.places.iter().map(|place| with_place(json!({}), Some(place)));
+            let lines = variant.sources.iter().map(|source| with_place(json!({}), Some(source)));
             let lines: Value = lines.collect();
             json!({"value": variant.value, "nodes": names(&variant.nodes), "lines": lines})
         };
@@ -97,14 +97,14 @@ pub fn spread(
     write_json(out, &document)
 }
 
-fn with_nodes(mut object: Value, nodes: &Nodes, place: Option<&Place>) -> Value {
+fn with_nodes(mut object: Value, nodes: &Nodes, source: Option<&SourceLine>) -> Value {
     object["nodes"] = json!(nodes.names);
     object["environments"] = json!(nodes.environments);
-    with_place(object, place)
+    with_place(object, source)
 }
 
-fn with_place(mut object: Value, place: Option<&Place>) -> Value {
-    object["file"] = json!(place.map(|place| &place.file));
-    object["line"] = json!(place.map(|place| place.line));
+fn with_place(mut object: Value, source: Option<&SourceLine>) -> Value {
+    object["file"] = json!(source.map(|source| &source.file));
+    object["line"] = json!(source.map(|source| source.line));
     object
 }

@@ -47,7 +47,7 @@ fn row(row: &Row) -> String {
     };
     let mut cells = vec![code(&row.setting)];
     cells.extend(row.values.iter().map(value));
-    cells.extend([code(&row.nodes), row.place.as_deref().map(code).unwrap_or_default()]);
+    cells.extend([code(&row.nodes), row.source.as_deref().map(code).unwrap_or_default()]);
     let cells: Vec<_> = cells.iter().map(|cell| cell.replace('|', "\\|")).collect();
     format!("| {} |", cells.join(" | "))
 }

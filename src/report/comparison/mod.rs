@@ -1,4 +1,4 @@
-//! The output of `diff`, a file a format.
+//! The output of `diff`. Each format has a file.
 
 mod human;
 mod json;

@@ -1,11 +1,11 @@
-//! Differences in words, for the formats that people read.
+//! The result of `diff` in words, which the terminal's format and Markdown share.
 
 use serde_json::Value;
 
 use crate::analysis::diff::{
     Change, Changes, Group, Nodes, Spread, Unread, Variant, VersionChange,
 };
-use crate::analysis::setting::{Observed, Place};
+use crate::analysis::setting::{Observed, SourceLine};
 use crate::finding::{Failure, Finding, Severity};
 use crate::lint::Omissions;
 use crate::report::effective::inline;
@@ -35,7 +35,7 @@ pub struct Row {
     pub setting: String,
     pub values: Vec<Shown>,
     pub nodes: String,
-    pub place: Option<String>,
+    pub source: Option<String>,
     pub consequence: Option<Consequence>,
 }
 
@@ -59,8 +59,8 @@ impl<'a> View<'a> {
             heading,
             texts: presentable(changes.findings_of(severity)).into_iter().map(of_finding).collect(),
         };
-        let unread = |Unread { place: at, nodes }: &Unread| {
-            format!("{} (on {})", place(at), described(nodes))
+        let unread = |Unread { source: at, nodes }: &Unread| {
+            format!("{} (on {})", source(at), described(nodes))
         };
         let come_or_go = |heading, nodes: &Nodes| Note {
             heading,
@@ -100,7 +100,7 @@ impl<'a> View<'a> {
             setting,
             values: vec![shown(&variant.value)],
             nodes: names(&variant.nodes),
-            place: first_place(variant),
+            source: first_place(variant),
             consequence: None,
         };
         let versions = spread.versions.iter().filter(|_| spread.versions.len() > 1);
@@ -190,7 +190,7 @@ fn described(Nodes { names, environments }: &Nodes) -> String {
 fn of_finding(Finding { span, message, nodes, environments, .. }: Finding) -> String {
     let nodes = Some(Nodes { names: nodes, environments }).filter(|nodes| !nodes.names.is_empty());
     let nodes = nodes.map(|nodes| format!(" (on {})", described(&nodes))).unwrap_or_default();
-    format!("{}: {message}{nodes}", place(&Place::at(&span)))
+    format!("{}: {message}{nodes}", source(&SourceLine::at(&span)))
 }
 
 fn of_version(change: &VersionChange) -> Row {
@@ -198,7 +198,7 @@ fn of_version(change: &VersionChange) -> Row {
         setting: VERSION.into(),
         values: [change.old, change.new].map(|version| Shown::Value(version.to_string())).into(),
         nodes: described(&change.nodes),
-        place: change.place.as_ref().map(place),
+        source: change.source.as_ref().map(source),
         consequence: None,
     }
 }
@@ -213,17 +213,17 @@ fn of_change(change: &Change) -> Row {
         setting: change.path.to_string(),
         values: vec![value(&change.old, UNKNOWN), value(&change.new, "unknown; its input changed")],
         nodes: described(&change.nodes),
-        place: change.place.as_ref().map(|at| place(at) + removed),
+        source: change.source.as_ref().map(|at| source(at) + removed),
         consequence: change.consequence.clone(),
     }
 }
 
 fn first_place(variant: &Variant) -> Option<String> {
-    let more = match variant.places.len() {
+    let more = match variant.sources.len() {
         0 | 1 => String::new(),
         count => format!(" and {}", counted(count - 1, "other line")),
     };
-    variant.places.first().map(|first| place(first) + &more)
+    variant.sources.first().map(|first| source(first) + &more)
 }
 
 fn shown(value: &Value) -> Shown {
@@ -238,9 +238,9 @@ fn shown(value: &Value) -> Shown {
     })
 }
 
-fn place(place: &Place) -> String {
-    let spelling = place.spelling.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    format!("{}:{}{spelling}", place.file, place.line)
+fn source(source: &SourceLine) -> String {
+    let spelling = source.spelling.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    format!("{}:{}{spelling}", source.file, source.line)
 }
 
 fn listed(heading: &'static str, names: &[String]) -> Note {

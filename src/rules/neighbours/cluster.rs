@@ -128,17 +128,20 @@ fn may_be_a_cache(address: IpAddr) -> bool {
 
 pub fn dns_address(config: &Config) -> Option<Finding> {
     let facts = &config.node.facts;
-    let servers = config.get(key!(ClusterDns)).filter(|it| it.origin.is_users() && !it.open)?;
+    let servers = config
+        .get(key!(ClusterDns))
+        .filter(|setting| setting.origin.is_users() && !setting.open)?;
     let addresses: Vec<_> =
-        servers.items.iter().map(|it| go::parse_ip(&it.text)).collect::<Option<_>>()?;
+        servers.items.iter().map(|item| go::parse_ip(&item.text)).collect::<Option<_>>()?;
     let (first, origin) = (*addresses.first()?, servers.origin.part(&servers.items[0].span));
     let service = facts.dns_address.as_ref();
-    if addresses.iter().any(|&it| may_be_a_cache(it) || service.is_some_and(|dns| dns.value == it))
-    {
+    if addresses.iter().any(|&addresse| {
+        may_be_a_cache(addresse) || service.is_some_and(|dns| dns.value == addresse)
+    }) {
         return None;
     }
     let is_outside = |ranges: &&Stated<Vec<Cidr>>| {
-        !addresses.iter().any(|&address| ranges.value.iter().any(|it| it.contains(address)))
+        !addresses.iter().any(|&address| ranges.value.iter().any(|range| range.contains(address)))
     };
     let (fault, place, label) = match (facts.service_ranges.as_ref().filter(is_outside), service) {
         (Some(ranges), _) => {
@@ -171,9 +174,10 @@ pub fn dns_address(config: &Config) -> Option<Finding> {
 
 pub fn dns_domain(config: &Config) -> Option<Finding> {
     let served = config.node.facts.dns_domain.as_ref()?;
-    let own = config.filled(key!(ClusterDomain)).filter(|it| it.origin.is_users())?;
-    let is_name =
-        own.chars().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit() || ".-".contains(it));
+    let own = config.filled(key!(ClusterDomain)).filter(|setting| setting.origin.is_users())?;
+    let is_name = own.chars().all(|letter| {
+        letter.is_ascii_lowercase() || letter.is_ascii_digit() || ".-".contains(letter)
+    });
     (is_name && !own.trim_matches('.').eq_ignore_ascii_case(served.value.trim_matches('.'))).then(|| {
         let message = format!(
             "{}, but the cluster's DNS serves `{}`{}, so pods cannot find Services by their short names",

@@ -305,7 +305,7 @@ fn kubeconfig(config: &Config) -> Option<Finding> {
     let own = config.filled(flag!("kubeconfig"))?;
     let own_fault = fault(config, &own)?;
     if let Some(bootstrap) = config.filled(flag!("bootstrap-kubeconfig")) {
-        let is_fatal = |it: &&FileFault| !matches!(it, FileFault::NoCertificate);
+        let is_fatal = |file_fault: &&FileFault| !matches!(file_fault, FileFault::NoCertificate);
         let other = describe(fault(config, &bootstrap).filter(is_fatal)?);
         let message = format!(
             "`{}`, the `{}`, {}, and `{}` {other}, so {EXITS}",

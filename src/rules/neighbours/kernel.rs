@@ -107,7 +107,7 @@ pub fn sysctls(config: &Config) -> Vec<Finding> {
     let protects = config.switched(key!(ProtectKernelDefaults), true);
     // No patch can turn it off there.
     let always_protects =
-        config.node.installer.filter(|it| matches!(*it, "Talos" | "Bottlerocket"));
+        config.node.installer.filter(|name| matches!(*name, "Talos" | "Bottlerocket"));
     let is_live = facts.host.as_ref().is_some_and(|host| host.has_live_sysctls);
     let mismatch = |(name, wanted): (&str, i64)| {
         let set = facts.sysctls.get(name).filter(|set| set.value != wanted)?;

@@ -73,7 +73,7 @@ const RUNTIME_WITHOUT_CRI_LOGS: &[Symptom] =
 fn runtime<'a>(config: &'a Config) -> Option<&'a Runtime> {
     let all = &config.node.facts.runtimes;
     let endpoint = config.get(key!(ContainerRuntimeEndpoint));
-    let kind = match endpoint.filter(|it| it.origin.is_users()) {
+    let kind = match endpoint.filter(|setting| setting.origin.is_users()) {
         _ if config.target.before(24) && !is_remote(config) => RuntimeKind::Docker,
         Some(path) if path.contains("crio") => RuntimeKind::CriO,
         Some(path) if path.contains("docker") => RuntimeKind::Docker,
@@ -94,15 +94,15 @@ fn runtime<'a>(config: &'a Config) -> Option<&'a Runtime> {
 }
 
 fn is_remote(config: &Config) -> bool {
-    config.get(flag!("container-runtime")).is_some_and(|it| *it.value == "remote")
-        || config.node.facts.runtimes.iter().all(|it| it.kind != RuntimeKind::Docker)
+    config.get(flag!("container-runtime")).is_some_and(|runtime| *runtime.value == "remote")
+        || config.node.facts.runtimes.iter().all(|runtime| runtime.kind != RuntimeKind::Docker)
             && config.node.facts.host.is_none()
 }
 
 pub fn cgroup_driver(config: &Config) -> Option<Finding> {
     let runtime = runtime(config)?;
     let theirs = runtime.uses_systemd.as_ref()?;
-    let own = config.get(key!(CgroupDriver)).filter(|it| config.is_final(it.origin))?;
+    let own = config.get(key!(CgroupDriver)).filter(|driver| config.is_final(driver.origin))?;
     let is_named = ["systemd", "cgroupfs"].contains(&own.as_str());
     if !is_named
         || (*own.value == "systemd") == theirs.value

@@ -99,7 +99,7 @@ fn allowlist_policy(config: &Config) -> Option<Finding> {
         .origin;
     let policy = config
         .choice(key!(ImagePullCredentialsVerificationPolicy))
-        .filter(|it| it.value != POLICY)?;
+        .filter(|policy| policy.value != POLICY)?;
     let fault = format!(
         "`{list}` needs the policy `{POLICY}`, but {}",
         config.state(policy.origin, format!("`{}`", policy.value))

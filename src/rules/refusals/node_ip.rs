@@ -100,7 +100,7 @@ fn dropped(config: &Config, written: Known<&Text>) -> Finding {
     let (origin, meant) = (written.origin, loose_items(&written));
     let is_delimiter_fault = config.target.since(20)
         && !meant.is_empty()
-        && meant.iter().all(|it| go::parse_ip(it).is_some());
+        && meant.iter().all(|address| go::parse_ip(address).is_some());
     let finding = if is_delimiter_fault {
         let message = format!(
             "a comma alone is the delimiter in `{origin}`, so the kubelet drops what it cannot read of `{}`",

@@ -251,8 +251,9 @@ pub(super) fn in_range<'a>(config: &'a Config, field: Field) -> Option<Known<'a,
 }
 
 fn throttling_factor(config: &Config) -> Option<Finding> {
-    let factor =
-        config.get(key!(MemoryThrottlingFactor)).filter(|it| it.value <= 0.0 || it.value > 1.0)?;
+    let factor = config
+        .get(key!(MemoryThrottlingFactor))
+        .filter(|factor| factor.value <= 0.0 || factor.value > 1.0)?;
     let fault = format!(
         "{}, but must be more than 0 and at most 1",
         config.state(factor.origin, factor.value)
@@ -270,7 +271,8 @@ fn container_age(config: &Config) -> Option<Finding> {
 }
 
 fn housekeeping(config: &Config) -> Option<Finding> {
-    let period = config.get(flag!("global-housekeeping-interval")).filter(|it| it.value.0 <= 0)?;
+    let period =
+        config.get(flag!("global-housekeeping-interval")).filter(|period| period.value.0 <= 0)?;
     let message = format!(
         "{}, but must be more than zero, so the kubelet crashes once the container runtime is ready",
         config.state(period.origin, period.value)

@@ -195,7 +195,7 @@ fn enforcement<'a>(config: &'a Config) -> Option<Offender<'a>> {
         origin: list.origin,
         statement: config.state(
             list.origin,
-            format!("`{}`", Notation::Yaml.list(list.items.iter().map(|it| it.text.as_str()))),
+            format!("`{}`", Notation::Yaml.list(list.items.iter().map(|item| item.text.as_str()))),
         ),
         correction: no_enforcement(config, list.origin),
         off: list.origin.notation.list([""; 0]),

@@ -93,8 +93,8 @@ impl Literals {
             Quoting::Quotes | Quoting::File => None,
         };
         let text = |lines: Vec<Text>| {
-            let place = lines[0].span();
-            let text = self.quoting.unescaped(&Text::concat(lines, &place));
+            let span = lines[0].span();
+            let text = self.quoting.unescaped(&Text::concat(lines, &span));
             let nesting = margin.map(|width| Nesting::Block(width.try_into().unwrap_or(u16::MAX)));
             nesting.map_or_else(|| text.clone(), |nesting| text.nested(nesting))
         };

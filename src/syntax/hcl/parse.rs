@@ -24,26 +24,27 @@ pub fn body(text: &Text) -> Result<Body, SyntaxError> {
         let repeat =
             parsed.as_ref().err().filter(|error| error.message().contains("redefined object key"));
         let Some(key) = repeat.map(|error| error.location().offset()) else { break };
-        let first =
-            patched.get(key..).and_then(|rest| rest.find(|it: char| it.is_ascii_alphanumeric()));
+        let first = patched
+            .get(key..)
+            .and_then(|rest| rest.find(|letter: char| letter.is_ascii_alphanumeric()));
         let Some(at) = first.map(|first| key + first) else { break };
         patched.to_mut().replace_range(at..=at, letter.encode_utf8(&mut [0; 4]));
         parsed = parser::parse_body(&patched);
     }
-    Reader(text).body(&parsed.map_err(|error| refusal(text, &error))?)
+    Converter(text).body(&parsed.map_err(|error| refusal(text, &error))?)
 }
 
 /// The content of a template file.
 pub fn template(text: &Text) -> Result<Expression, SyntaxError> {
     let parsed = parser::parse_template(text).map_err(|error| refusal(text, &error))?;
-    let form = Reader(text).template(parsed.iter().collect(), Quoting::File, 0..text.len());
+    let form = Converter(text).template(parsed.iter().collect(), Quoting::File, 0..text.len());
     Ok(Expression { form, span: text.span() })
 }
 
 /// An expression by itself, as a type in a `.tf.json` file is.
 pub(super) fn expression(text: &Text) -> Result<Expression, SyntaxError> {
     let parsed = parser::parse_expr(text).map_err(|error| refusal(text, &error))?;
-    Ok(Reader(text).expression(&parsed))
+    Ok(Converter(text).expression(&parsed))
 }
 
 fn refusal(text: &Text, error: &parser::Error) -> SyntaxError {
@@ -51,9 +52,9 @@ fn refusal(text: &Text, error: &parser::Error) -> SyntaxError {
     SyntaxError::new(text.span_of(at..at + 1), error.message())
 }
 
-struct Reader<'a>(&'a Text);
+struct Converter<'a>(&'a Text);
 
-impl Reader<'_> {
+impl Converter<'_> {
     fn text(&self, range: Option<Range<usize>>) -> Text {
         self.0.slice(range.unwrap_or_default())
     }
@@ -173,8 +174,8 @@ impl Reader<'_> {
             }
             TraversalOperator::Index(key) => Step::Index(self.expression(key)),
             TraversalOperator::LegacyIndex(index) => {
-                let place = self.text(operator.span()).span();
-                Step::Index(Expression::literal(Value::number(*index.value() as f64, &place)))
+                let span = self.text(operator.span()).span();
+                Step::Index(Expression::literal(Value::number(*index.value() as f64, &span)))
             }
         };
         let steps = traversal.operators.iter().map(step).collect();

@@ -1,3 +1,5 @@
+//! Tests of the HCL parser and evaluator.
+
 use super::*;
 use crate::syntax::{self, SyntaxError, Text};
 

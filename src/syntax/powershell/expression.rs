@@ -8,7 +8,7 @@ use crate::syntax::{HOLE, Span, Text};
 /// Each `+` copies the value so far, so a longer sum is unknown.
 const MAX_TERMS: usize = 128;
 
-pub(super) fn joined(value: Held, separator: &str, place: &Span) -> Text {
+pub(super) fn joined(value: Held, separator: &str, span: &Span) -> Text {
     let mut parts = Vec::new();
     for item in value.into_items() {
         if !parts.is_empty() {
@@ -16,7 +16,7 @@ pub(super) fn joined(value: Held, separator: &str, place: &Span) -> Text {
         }
         parts.push(item);
     }
-    Text::concat(parts, place)
+    Text::concat(parts, span)
 }
 
 pub(super) fn add(left: Held, right: Held) -> Held {
@@ -27,8 +27,8 @@ pub(super) fn add(left: Held, right: Held) -> Held {
     };
     match left {
         Held::String(left) if !(adds_flag && left.chars().eq([HOLE])) => {
-            let place = left.span_of(0..0);
-            Held::String(Text::concat([left, joined(right, " ", &place)], &place))
+            let span = left.span_of(0..0);
+            Held::String(Text::concat([left, joined(right, " ", &span)], &span))
         }
         _ => Held::Array([left.into_items(), right.into_items()].concat()),
     }
@@ -49,11 +49,11 @@ impl Script<'_> {
             value = add(value, self.list());
         }
         if self.operator("-join") {
-            let place = self.hole(start).span();
-            let separator = joined(self.list(), " ", &place);
+            let span = self.hole(start).span();
+            let separator = joined(self.list(), " ", &span);
             // A long separator could multiply the text.
-            let separator = if separator.len() > 4 { Text::hole(&place) } else { separator };
-            value = Held::String(joined(value, &separator, &place));
+            let separator = if separator.len() > 4 { Text::hole(&span) } else { separator };
+            value = Held::String(joined(value, &separator, &span));
         }
         while self.at_argument() {
             self.argument_list(false);
@@ -64,8 +64,10 @@ impl Script<'_> {
 
     fn operator(&mut self, operator: &str) -> bool {
         self.skip_blanks();
-        let found =
-            self.rest.get(..operator.len()).is_some_and(|it| it.eq_ignore_ascii_case(operator));
+        let found = self
+            .rest
+            .get(..operator.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(operator));
         if found {
             self.advance(operator.len());
             self.skip_lines();
@@ -193,8 +195,8 @@ impl Script<'_> {
 
     /// A variable or `$( )` inside a string or a word.
     pub(super) fn interpolation(&mut self) -> Text {
-        let place = self.take(0).span();
-        joined(self.variable(), " ", &place)
+        let span = self.take(0).span();
+        joined(self.variable(), " ", &span)
     }
 
     pub(super) fn escape(&mut self) -> Text {
@@ -219,17 +221,18 @@ impl Script<'_> {
     }
 
     fn string_until(&mut self, closer: &str, expands: bool) -> Text {
-        let place = self.take(0).span();
+        let span = self.take(0).span();
         let mut parts = Vec::new();
         loop {
-            parts
-                .push(self.take_until(|it| closer.starts_with(it) || expands && "$`".contains(it)));
+            parts.push(self.take_until(|letter| {
+                closer.starts_with(letter) || expands && "$`".contains(letter)
+            }));
             let is_doubled =
                 self.rest.strip_prefix(closer).is_some_and(|after| after.starts_with(closer));
             parts.push(match self.rest.chars().next() {
                 _ if is_doubled && closer.len() == 1 => Text::meaning(closer, self.take(2).span()),
                 _ if self.rest.is_empty() || self.skip(closer) => {
-                    return Text::concat(parts, &place);
+                    return Text::concat(parts, &span);
                 }
                 Some('$') => self.interpolation(),
                 Some('`') => self.escape(),

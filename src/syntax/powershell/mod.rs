@@ -126,10 +126,10 @@ impl<'a> Script<'a> {
         if self.in_parameters {
             self.variables.forget(&name);
         } else {
-            let place = self.hole(start).span();
+            let span = self.hole(start).span();
             self.commands.push(Command {
-                name: Text::derived("Set-Variable", &place),
-                arguments: vec![vec![Text::derived(&name, &place)], value.clone().into_items()],
+                name: Text::derived("Set-Variable", &span),
+                arguments: vec![vec![Text::derived(&name, &span)], value.clone().into_items()],
                 input: Vec::new(),
                 broken_continuation: None,
             });
@@ -196,7 +196,8 @@ impl<'a> Script<'a> {
     }
 
     fn skip_redirection(&mut self) -> bool {
-        let stream = self.rest.strip_prefix(|it: char| it.is_ascii_digit() || it == '*');
+        let stream =
+            self.rest.strip_prefix(|letter: char| letter.is_ascii_digit() || letter == '*');
         let Some(after) = stream.unwrap_or(self.rest).strip_prefix('>') else { return false };
         self.rest = after.trim_start_matches('>');
         self.skip("&");
@@ -241,7 +242,9 @@ impl<'a> Script<'a> {
                 Some('$') => self.interpolation(),
                 Some('`') => self.escape(),
                 Some(',') => self.take(1),
-                _ => self.take_until(|it| it.is_whitespace() || "\"'$`,;|&(){}".contains(it)),
+                _ => self.take_until(|letter| {
+                    letter.is_whitespace() || "\"'$`,;|&(){}".contains(letter)
+                }),
             });
         }
         if self.rest.len() == start.len() && self.rest.starts_with(char::is_whitespace) {
@@ -260,7 +263,9 @@ impl<'a> Script<'a> {
     /// Passes blanks, comments and continued line ends.
     fn skip_blanks(&mut self) {
         loop {
-            self.rest = self.rest.trim_start_matches(|it: char| it.is_whitespace() && it != '\n');
+            self.rest = self
+                .rest
+                .trim_start_matches(|letter: char| letter.is_whitespace() && letter != '\n');
             if self.rest.starts_with('#') {
                 self.take_until(|character| character == '\n');
             } else if self.rest.starts_with("<#") {

@@ -1,3 +1,5 @@
+//! Tests of the PowerShell reader.
+
 use super::*;
 use crate::syntax::HOLE;
 

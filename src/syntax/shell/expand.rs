@@ -69,10 +69,10 @@ impl Shell<'_> {
         self.text(&word.parts, &word.written.span_of(0..0)).nested(Nesting::Quoted)
     }
 
-    pub fn text(&mut self, parts: &[Part], place: &Span) -> Text {
+    pub fn text(&mut self, parts: &[Part], span: &Span) -> Text {
         let mut fields = Fields::default();
         self.expand(parts, false, &mut fields);
-        Text::concat(fields.parts, place)
+        Text::concat(fields.parts, span)
     }
 
     pub fn separators(&self) -> String {
@@ -95,16 +95,16 @@ impl Shell<'_> {
     }
 
     /// `None` if a part of it is unknown.
-    pub fn pattern(&mut self, parts: &[Part], place: &Span) -> (Text, Option<Pattern>) {
+    pub fn pattern(&mut self, parts: &[Part], span: &Span) -> (Text, Option<Pattern>) {
         let (mut pattern, mut texts) = (Pattern::default(), Vec::new());
         for part in parts {
-            let text = self.text(std::slice::from_ref(part), place);
+            let text = self.text(std::slice::from_ref(part), span);
             let is_quoted =
                 matches!(part, Part::Quoted(_) | Part::Expansion { is_quoted: true, .. });
             pattern.push(&text, is_quoted);
             texts.push(text);
         }
-        let text = Text::concat(texts, place);
+        let text = Text::concat(texts, span);
         let is_known = !text.has_hole();
         (text, is_known.then_some(pattern))
     }

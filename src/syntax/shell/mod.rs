@@ -108,7 +108,7 @@ pub struct Script {
     pub off_arms: Vec<Vec<Span>>,
     pub trail: Trail,
     pub limit: Option<SyntaxError>,
-    questions: foldhash::HashMap<questions::Place, Question>,
+    questions: foldhash::HashMap<questions::SpanKey, Question>,
 }
 
 impl Script {

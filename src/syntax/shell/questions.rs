@@ -57,9 +57,9 @@ pub(super) struct Origin {
     pub question: Option<Question>,
 }
 
-pub(super) type Place = (FileId, usize, usize);
+pub(super) type SpanKey = (FileId, usize, usize);
 
-pub(super) fn place(span: &Span) -> Place {
+pub(super) fn place(span: &Span) -> SpanKey {
     (span.file.id, span.range().start, span.range().end)
 }
 

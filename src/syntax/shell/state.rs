@@ -1,4 +1,4 @@
-//! The state of a script that is being followed.
+//! What is known part-way through a shell script: its variables, functions and written files.
 
 use std::rc::Rc;
 
@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::ast::Statement;
 use super::lexer::{Lexer, MAX_DEPTH};
-use super::questions::{Origin, Place, Question, Truth};
+use super::questions::{Origin, Question, SpanKey, Truth};
 use super::variables::{Changes, Variables};
 use super::writing::{Sink, Writing};
 use super::{Options, Script};
@@ -79,7 +79,7 @@ pub(super) struct Shell<'a> {
     /// The variables that the latest condition has read.
     pub tested: Vec<String>,
 
-    pub origins: HashMap<Place, Origin>,
+    pub origins: HashMap<SpanKey, Origin>,
     /// It decides which file was sourced, so any variable may wait for its answer.
     pub sourced_by: Option<Question>,
     /// Code that cannot be seen has run, and may have set any variable.
@@ -101,7 +101,7 @@ pub(super) struct Shell<'a> {
     /// In a function that nothing calls, its number.
     pub uncalled: usize,
     /// So that a command which a loop repeats is recorded once.
-    pub recorded: HashSet<(Place, String)>,
+    pub recorded: HashSet<(SpanKey, String)>,
 
     pub steps: usize,
     pub expanded_bytes: usize,

@@ -1,3 +1,5 @@
+//! Tests of the shell interpreter.
+
 use proptest::prelude::*;
 
 use super::*;

@@ -25,7 +25,9 @@ pub(super) fn keep_wrapped_file(text: &str, tags: &mut [Tag]) {
         let close = open + group_length(&tags[open..]) - 1;
         let is_empty = |tags: &[Tag], range: Range<usize>| {
             let written = sketch(text, tags, range);
-            written.lines().all(|line| Shape::of(line).is_none_or(|it| it.form == Form::Separator))
+            written
+                .lines()
+                .all(|line| Shape::of(line).is_none_or(|shape| shape.form == Form::Separator))
         };
         let mut inner = tags.get(open + 1..close).unwrap_or_default();
         while inner.first().is_some_and(|tag| tag.role != Role::Else) {
@@ -63,8 +65,8 @@ pub(super) fn sketch(text: &str, tags: &[Tag], range: Range<usize>) -> String {
 
 /// The width in Helm's `indent 4` or `nindent 4`.
 fn indent_filter(code: &str) -> usize {
-    let width = code
-        .rsplit_once("indent ")
-        .and_then(|(_, after)| after.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok());
+    let width = code.rsplit_once("indent ").and_then(|(_, after)| {
+        after.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
+    });
     width.unwrap_or(0).min(MAX_INDENT)
 }

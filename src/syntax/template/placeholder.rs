@@ -34,7 +34,7 @@ pub fn is_placeholder(word: &str) -> bool {
     }
     let is_name = |name: &str| {
         name.starts_with(|first: char| first.is_ascii_alphabetic())
-            && name.chars().all(|it| it.is_ascii_alphanumeric() || " _-.".contains(it))
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || " _-.".contains(letter))
     };
     let is_marked = |(open, close): &(&str, &str)| {
         let inner = word
@@ -53,7 +53,7 @@ pub fn is_placeholder_line(line: &str) -> bool {
     !word.starts_with('#')
         && (is_capitals(word) && word.contains('_')
             || MARKS.iter().any(is_marked)
-                && is_capitals(word.trim_matches(|it: char| it.is_ascii_punctuation())))
+                && is_capitals(word.trim_matches(|letter: char| letter.is_ascii_punctuation())))
 }
 
 fn is_mark(byte: u8) -> bool {

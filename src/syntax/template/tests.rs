@@ -1,3 +1,5 @@
+//! Tests of how a template's tags are masked.
+
 use super::*;
 use crate::syntax::document;
 

@@ -99,7 +99,9 @@ impl<'a> Composer<'a> {
         while values.len() < limit {
             let start = self.next()?;
             let EventData::DocumentStart { version_directive, .. } = start.data else { break };
-            if self.dialect == Dialect::Go && version_directive.is_some_and(|it| it.minor != 1) {
+            if self.dialect == Dialect::Go
+                && version_directive.is_some_and(|version| version.minor != 1)
+            {
                 return Err(explain::yaml_version(self.text, self.offset(start.start_mark)).into());
             }
             self.anchors.clear();
@@ -281,7 +283,8 @@ impl<'a> Composer<'a> {
                 return Ok((Data::Map(entries.into()), event.end_mark));
             }
             let key = self.node(event)?;
-            let is_merge = key.style == Style::Plain && key.as_text().is_some_and(|it| *it == "<<");
+            let is_merge =
+                key.style == Style::Plain && key.as_text().is_some_and(|text| *text == "<<");
             let key = self.key(key)?;
             let event = self.next()?;
             let is_alias = matches!(event.data, EventData::Alias { .. });

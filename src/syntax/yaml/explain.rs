@@ -16,12 +16,12 @@ pub(super) fn invalid(span: Span, problem: &str) -> SyntaxError {
 
 /// A position in the text, with the line around it.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Spot<'a> {
     text: &'a Text,
     at: usize,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Spot<'a> {
     fn new(text: &'a Text, at: usize) -> Self {
         Self { text, at: text.floor_char_boundary(at) }
     }
@@ -61,9 +61,9 @@ pub(super) fn parser_error(text: &Text, error: &Error) -> SyntaxError {
     if error.kind() == ErrorKind::Reader {
         return control_character(text);
     }
-    let place = |mark: Option<Mark>| mark.map(|mark| Place::new(text, mark.index as usize));
-    let here = place(error.problem_mark()).unwrap_or(Place::new(text, 0));
-    let opening = place(error.context_mark()).unwrap_or(here);
+    let spot = |mark: Option<Mark>| mark.map(|mark| Spot::new(text, mark.index as usize));
+    let here = spot(error.problem_mark()).unwrap_or(Spot::new(text, 0));
+    let opening = spot(error.context_mark()).unwrap_or(here);
     match error.problem() {
         _ if here.after().starts_with('\t')
             && error.kind() == ErrorKind::Scanner
@@ -102,7 +102,7 @@ pub(super) fn parser_error(text: &Text, error: &Error) -> SyntaxError {
         ),
         "found unknown escape character" => unknown_escape(here),
         "did not find expected hexdecimal number" => {
-            unknown_escape(Place::new(text, here.at.saturating_sub(2)))
+            unknown_escape(Spot::new(text, here.at.saturating_sub(2)))
         }
         "found incompatible YAML document" => yaml_version(text, here.at),
         problem => invalid(text.span_of(here.at..here.at + 1), problem),
@@ -136,7 +136,7 @@ pub(super) fn refused_by_go(
 }
 
 pub(super) fn yaml_version(text: &Text, at: usize) -> SyntaxError {
-    Place::new(text, at).error("this version of YAML is not supported", "remove the `%YAML` line")
+    Spot::new(text, at).error("this version of YAML is not supported", "remove the `%YAML` line")
 }
 
 pub(super) fn bad_key(key: &Value) -> SyntaxError {
@@ -153,7 +153,8 @@ fn control_character(text: &Text) -> SyntaxError {
         character.is_control() && !matches!(character, '\t' | '\n' | '\r' | '\u{85}')
             || matches!(character, '\u{FFFE}' | '\u{FFFF}')
     };
-    let (at, character) = text.char_indices().find(|(_, it)| is_refused(*it)).unwrap_or_default();
+    let (at, character) =
+        text.char_indices().find(|(_, letter)| is_refused(*letter)).unwrap_or_default();
     let span = text.span_of(at..at + character.len_utf8());
     if at < 2 && character == '\0' {
         return invalid(span, "the file looks like UTF-16 without a byte order mark")
@@ -163,21 +164,21 @@ fn control_character(text: &Text) -> SyntaxError {
     invalid(span, &problem).help("remove it; editors often do not show it")
 }
 
-fn tab(here: Place) -> SyntaxError {
+fn tab(here: Spot) -> SyntaxError {
     here.error("a tab cannot be used for indentation", "replace the tab with spaces")
 }
 
-fn reserved_start(here: Place) -> SyntaxError {
+fn reserved_start(here: Spot) -> SyntaxError {
     let first = here.after().chars().next().unwrap_or(' ');
     here.error(&format!("a value that starts with `{first}` needs quotes"), QUOTE_IT)
 }
 
-fn unknown_escape(here: Place) -> SyntaxError {
+fn unknown_escape(here: Spot) -> SyntaxError {
     let problem = "inside double quotes a backslash starts an escape, and this is not one";
     invalid(here.text.span_of(here.at..here.at + 2), problem).help(DOUBLE_BACKSLASH)
 }
 
-fn missing_colon(key: Place) -> SyntaxError {
+fn missing_colon(key: Spot) -> SyntaxError {
     let line = key.after();
     if line.starts_with("<<<<<<<") || line.starts_with("=======") || line.starts_with(">>>>>>>") {
         return key.error("this is a marker left by a merge conflict", "resolve the conflict");
@@ -192,7 +193,7 @@ fn missing_colon(key: Place) -> SyntaxError {
 }
 
 /// libyaml only notices at the next colon that the line above ran on.
-fn stray_colon(colon: Place) -> SyntaxError {
+fn stray_colon(colon: Spot) -> SyntaxError {
     if colon.before().contains(": ") {
         return colon.error("a value that contains `: ` or ends in `:` needs quotes", QUOTE_IT);
     }
@@ -206,7 +207,7 @@ fn stray_colon(colon: Place) -> SyntaxError {
     }
 }
 
-fn stray_content(here: Place) -> SyntaxError {
+fn stray_content(here: Spot) -> SyntaxError {
     if here.before().trim().is_empty() {
         here.error("this line does not line up with the list or map that it is in", ALIGN_IT)
     } else if here.before().contains("{{") {
@@ -222,7 +223,7 @@ fn stray_content(here: Place) -> SyntaxError {
     }
 }
 
-fn broken_flow(opening: Place, here: Place) -> SyntaxError {
+fn broken_flow(opening: Spot, here: Spot) -> SyntaxError {
     if opening.after().starts_with("{{") {
         opening.error("`{{` starts a map whose key is a map", QUOTE_TEMPLATE)
     } else if here.at < opening.at + opening.after().len() {

@@ -23,7 +23,7 @@ pub(super) fn after_properties(
         rest = rest.trim_start_matches(is_blank);
         while rest.starts_with('#') {
             rest = rest
-                .trim_start_matches(|it| !LINE_BREAKS.contains(&it))
+                .trim_start_matches(|letter| !LINE_BREAKS.contains(&letter))
                 .trim_start_matches(is_blank);
         }
     }

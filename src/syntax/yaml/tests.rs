@@ -1,3 +1,5 @@
+//! Tests of the YAML reader, in each dialect.
+
 use super::*;
 use crate::syntax::{FileKind, Nesting, SourceFile};
 

@@ -57,8 +57,8 @@ fn reference(object: &Value, written: &Value, reader: &Reader) -> Option<Referen
         mask(text, &[Syntax::BracedVariable]).map_or(text.clone(), |masked| masked.text)
     };
     let object = &with_strings(object, &without_variables);
-    let place = &written.span;
-    let top = reader.project.files.top_of(&place.file.place);
+    let span = &written.span;
+    let top = reader.project.files.top_of(&span.file.place);
     let chart = object.text_at("spec.chart.spec.chart").or(object.text_at("spec.chartRef.name"))?;
     let is_in_git = object
         .text_at("spec.chart.spec.sourceRef.kind")
@@ -66,13 +66,13 @@ fn reference(object: &Value, written: &Value, reader: &Reader) -> Option<Referen
     let target =
         Target::of(chart, if is_in_git { std::slice::from_ref(&top) } else { &[] }, reader)?;
     let name = object.text_at("metadata.name")?;
-    let mut reference = Reference::new(target, name, place);
+    let mut reference = Reference::new(target, name, span);
     let namespace = object.text_at("spec.targetNamespace");
     reference.release.name = object.text_at("spec.releaseName").cloned().or_else(|| {
         let prefix = namespace
             .into_iter()
-            .flat_map(|namespace| [namespace.clone(), Text::derived("-", place)]);
-        Some(Text::concat(prefix.chain([name.clone()]), place))
+            .flat_map(|namespace| [namespace.clone(), Text::derived("-", span)]);
+        Some(Text::concat(prefix.chain([name.clone()]), span))
     });
     reference.release.namespace = namespace.or(object.text_at("metadata.namespace")).cloned();
     let is_optional =

@@ -105,17 +105,17 @@ impl<'a> State<'a> {
         if !text.contains("{{") {
             return text.clone();
         }
-        let place = text.span();
-        let unknown = || Value::derived(Data::Unknown, &place);
+        let span = text.span();
+        let unknown = || Value::derived(Data::Unknown, &span);
         let object = |fields: Vec<(&str, Value)>| {
-            let entry = |(name, value)| Entry::new(Text::derived(name, &place), value);
-            Value::derived(Data::Map(fields.into_iter().map(entry).collect()), &place)
+            let entry = |(name, value)| Entry::new(Text::derived(name, &span), value);
+            Value::derived(Data::Map(fields.into_iter().map(entry).collect()), &span)
         };
         let about = ["Name", "Namespace", "Chart", "Labels"].map(|field| {
             let value = release.and_then(|release| release.get(&field.to_lowercase()));
             (field, value.cloned().unwrap_or_else(unknown))
         });
-        let name = Value::derived(Data::String(Text::derived(self.environment, &place)), &place);
+        let name = Value::derived(Data::String(Text::derived(self.environment, &span)), &span);
         let top = object(vec![
             ("Values", self.values.clone()),
             ("StateValues", self.values.clone()),

@@ -161,13 +161,13 @@ struct Checker<'a, 'node> {
 }
 
 impl Checker<'_, '_> {
-    fn refuse(&mut self, place: &Span, fault: String, help: impl Into<String>) {
-        let finding = INVALID_PROVIDER.at(place.clone(), format!("{fault}, so the kubelet exits"));
+    fn refuse(&mut self, span: &Span, fault: String, help: impl Into<String>) {
+        let finding = INVALID_PROVIDER.at(span.clone(), format!("{fault}, so the kubelet exits"));
         self.findings.push(finding.help(help).field(CONFIG_FLAG.to_string()));
     }
 
-    fn ignore(&mut self, place: &Span, message: String, help: impl Into<String>) {
-        let finding = IGNORED_PROVIDER_SETTING.at(place.clone(), message);
+    fn ignore(&mut self, span: &Span, message: String, help: impl Into<String>) {
+        let finding = IGNORED_PROVIDER_SETTING.at(span.clone(), message);
         self.findings.push(finding.help(help).field(CONFIG_FLAG.to_string()));
     }
 

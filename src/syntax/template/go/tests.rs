@@ -1,3 +1,5 @@
+//! Tests of the Go template engine.
+
 use super::*;
 use crate::syntax::{HOLE, document};
 

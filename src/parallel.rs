@@ -1,11 +1,15 @@
 //! Work on all cores, with results in the same order on any number of them.
+//!
+//! A thread that waits here takes on other work, so it must hold no lock and fill no `OnceLock`.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 
 use rayon::prelude::*;
 
 /// Below this many inputs, starting threads costs more than it saves.
 const WORTH_THREADS: usize = 16;
+
+static THREADS: Once = Once::new();
 
 const MAX_BATCHES: usize = 256;
 
@@ -45,18 +49,19 @@ pub fn filter_map<'a, I: Sync, T: Send>(
 
 /// Frees a long list on another core, so that nothing waits for it.
 pub fn discard<T: Send + 'static>(list: Vec<T>) {
-    if list.len() >= MAX_BATCHES {
+    if list.len() >= MAX_BATCHES && THREADS.is_completed() && rayon::current_num_threads() > 1 {
         rayon::spawn(move || drop(list));
     }
 }
 
 /// Not generic: a copy of rayon for each caller is slow to compile.
 fn for_each_index(count: usize, work: &(dyn Fn(usize) + Sync)) {
-    if count < WORTH_THREADS {
-        (0..count).for_each(work);
-    } else {
-        (0..count).into_par_iter().for_each(work);
+    if count < WORTH_THREADS && (count < 2 || !THREADS.is_completed()) {
+        return (0..count).for_each(work);
     }
+    // As one of the pool, this thread shares out even two inputs without going to sleep.
+    THREADS.call_once(|| _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global());
+    (0..count).into_par_iter().for_each(work);
 }
 
 #[cfg(test)]

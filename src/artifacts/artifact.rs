@@ -30,6 +30,8 @@ pub struct Artifact {
     is_evaluated: bool,
     /// The name of the nodes that would otherwise have only their file's.
     pub group: Option<String>,
+    /// Which sources have a marker in it, once that has been asked.
+    pub marks: OnceLock<u64>,
 }
 
 struct Opened {
@@ -120,8 +122,8 @@ impl Artifact {
     }
 
     fn new(inner: Inner, depth: usize) -> Self {
-        let (filled_by, opened, hcl) = Default::default();
-        Self { inner, depth, filled_by, opened, hcl, is_evaluated: false, group: None }
+        let (filled_by, opened, hcl, marks) = Default::default();
+        Self { inner, depth, filled_by, opened, hcl, is_evaluated: false, group: None, marks }
     }
 
     /// The user's file that it stands in.

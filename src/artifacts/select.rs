@@ -92,7 +92,7 @@ impl<'a> Machine<'a> {
 #[derive(Clone, Copy)]
 pub struct Query<'q> {
     pub selectors: &'q [Selector],
-    pub is_worth_opening: &'q dyn Fn(&str) -> bool,
+    pub is_worth_opening: &'q dyn Fn(&Artifact) -> bool,
 }
 
 impl Query<'_> {
@@ -192,8 +192,7 @@ impl<'a> Search<'a, '_> {
     }
 
     fn child(&mut self, parent: Selected<'a>, child: &'a Artifact) {
-        let is_worth_opening = self.query.is_worth_opening;
-        if is_worth_opening(&child.text) || is_worth_opening(child.name()) {
+        if (self.query.is_worth_opening)(child) {
             self.artifact(parent.enter(child));
         }
     }

@@ -39,6 +39,7 @@ pub struct Artifacts<'a> {
 impl<'a> Artifacts<'a> {
     /// `marked` is in order of place.
     pub fn new(files: &'a Files, marked: &[Arc<SourceFile>], cache: &'a Cache) -> Self {
+        lock(&cache.0).reserve(marked.len());
         Self { files, marked: marked.iter().map(|file| cache.artifact(file)).collect(), cache }
     }
 

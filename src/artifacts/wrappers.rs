@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::decode::{self, MAX_DECODED_BYTES};
 use super::inner::{Inner, set_alternatives_apart};
+use super::schemas::is_schema;
 use super::sniff::is_options;
 use crate::kubelet::KIND;
 use crate::syntax::{Data, Entry, Span, SyntaxError, Text, Value, shell};
@@ -45,7 +46,7 @@ const PROSE_KEYS: [&str; 18] = [
 
 pub fn is_prose_entry(key: &str, value: &Value) -> bool {
     value.as_text().is_some() && PROSE_KEYS.iter().any(|prose| prose.eq_ignore_ascii_case(key))
-        || value.text_at("kind").is_some_and(|kind| kind == "CustomResourceDefinition")
+        || is_schema(value)
 }
 
 /// An alias shares its anchor's collection, which is visited once.

@@ -17,4 +17,6 @@ pub use nearest::Nearby;
 pub use neighbours::{Statements, Topic};
 pub use os::is_windows_path;
 pub use store::{Candidate, Sheet, Store};
-pub use version::{canonical, names_version, version, version_among, version_of_image};
+pub use version::{
+    canonical, may_hold_version, names_version, version, version_among, version_of_image,
+};

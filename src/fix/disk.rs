@@ -14,17 +14,19 @@ use crate::syntax::{Encoding, SourceFile};
 /// What the user handed over to be fixed.
 pub(super) struct Tree {
     named: HashSet<PathBuf>,
-    /// Standard input stands for this file.
-    unsaved: Option<PathBuf>,
+    /// Standard input or an editor's text stands for these files.
+    unsaved: HashSet<PathBuf>,
     /// The kubelet's arguments name its files, wherever they are.
     has_args: bool,
 }
 
 impl Tree {
     pub fn of(input: &Input) -> Self {
+        let of_stdin = input.stdin.iter().filter_map(|(name, _)| name.as_ref());
+        let of_editor = input.paths.iter().filter(|path| input.unsaved.contains_key(*path));
         Self {
             named: input.paths.iter().chain(&input.root).map(|path| normalize(path)).collect(),
-            unsaved: input.stdin.as_ref().and_then(|(name, _)| name.as_deref()).map(normalize),
+            unsaved: of_stdin.chain(of_editor).map(|path| normalize(path)).collect(),
             has_args: !input.args.is_empty(),
         }
     }
@@ -37,7 +39,7 @@ impl Tree {
         let Some(path) = file.path() else {
             return (file.name != "<stdin>").then_some("it is not a file");
         };
-        if self.unsaved.as_deref() == Some(path) {
+        if self.unsaved.contains(path) {
             return None;
         }
         // The ancestors of a relative path end with the empty one, which is the current folder.

@@ -44,7 +44,13 @@ impl Node {
         let places = layout.iter().flat_map(|setting| {
             [setting.key.span(), setting.value.span.clone()].map(|place| (place, setting))
         });
-        let mut places: Vec<_> = places.filter(|(place, _)| place.is_users()).collect();
+        // The usual node has a finding or two, which spares sorting all of its places.
+        let is_wanted = |place: &Span| {
+            findings.len() > MAX_PARTS
+                || findings.iter().flat_map(Finding::spans).any(|span| place.holds_start_of(span))
+        };
+        let mut places: Vec<_> =
+            places.filter(|(place, _)| place.is_users() && is_wanted(place)).collect();
         sort::by(&mut places, |(one, _), (other, _)| {
             let length = |place: &Span| Reverse(place.range().len());
             start(one).cmp(&start(other)).then(length(one).cmp(&length(other)))

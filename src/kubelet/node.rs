@@ -219,8 +219,12 @@ impl Node {
 
     /// The user's files that have a part in this node, each once, in order of name.
     pub fn files(&self) -> Vec<Arc<SourceFile>> {
-        // A merged tree has values from other files than its own.
-        let written = self.spans().chain(self.claims()).map(|span| span.file);
+        self.files_with(&self.claims())
+    }
+
+    /// The same, for one who has its [`Self::claims`] already.
+    pub fn files_with(&self, claims: &[Span]) -> Vec<Arc<SourceFile>> {
+        let written = claims.iter().map(|span| span.file.clone());
         let mut files: Vec<_> = written.chain(self.context.iter().cloned()).collect();
         files.dedup_by(|one, other| Arc::ptr_eq(one, other));
         sort::by(&mut files, |one, other| one.name.cmp(&other.name));

@@ -12,15 +12,18 @@ use crate::finding::{Secrecy, nearest};
 /// A name of fewer letters is as near to a setting as to anything else.
 const MIN_MISSPELT_LENGTH: usize = 6;
 
-/// By [`letters`]. A section is left out, since `authorization` is also an HTTP header.
-static SETTINGS: LazyLock<BTreeMap<String, Secrecy>> = LazyLock::new(|| {
-    let fields = Field::ALL.iter().filter(|field| !is_section(**field));
-    let fields = fields.map(|field| (field.name(), Secrecy::of_field(*field)));
+/// By [`letters`]. A section has none, since `authorization` is also an HTTP header.
+static SETTINGS: LazyLock<BTreeMap<String, Option<Secrecy>>> = LazyLock::new(|| {
+    let (sections, fields): (Vec<Field>, Vec<_>) =
+        Field::ALL.iter().partition(|one| is_section(**one));
+    let fields = fields.into_iter().map(|field| (field.name(), Secrecy::of_field(field)));
     // A bare `config` or `version` is anyone's.
     let flags = FlagSpec::all().iter().filter(|flag| flag.name.contains('-'));
     let flags = flags.map(|flag| (flag.name, Secrecy::of_flag(flag)));
     let header = ["apiVersion", "kind"].map(|name| (name, Secrecy::Plain));
-    fields.chain(flags).chain(header).map(|(name, secrecy)| (letters(name), secrecy)).collect()
+    let settings = fields.chain(flags).chain(header).map(|(name, secrecy)| (name, Some(secrecy)));
+    let all = sections.into_iter().map(|section| (section.name(), None)).chain(settings);
+    all.map(|(name, secrecy)| (letters(name), secrecy)).collect()
 });
 
 fn is_section(field: Field) -> bool {
@@ -57,14 +60,16 @@ impl Secrecy {
     /// None unless the name is a field or a flag, in any installer's spelling.
     pub fn of_name(name: &str) -> Option<Self> {
         let flag = name.strip_prefix("--").and_then(FlagSpec::find).map(Self::of_flag);
-        flag.or_else(|| SETTINGS.get(&letters(name)).copied())
+        flag.or_else(|| *SETTINGS.get(&letters(name))?)
     }
 
     /// As [`Self::of_name`], for a name that may have a typo.
     pub fn of_meant(name: &str) -> Option<Self> {
         Self::of_name(name).or_else(|| {
             let name = Some(letters(name)).filter(|name| name.len() >= MIN_MISSPELT_LENGTH)?;
-            SETTINGS.get(nearest(&name, SETTINGS.keys().map(String::as_str))?).copied()
+            let names = SETTINGS.iter().filter(|(_, secrecy)| secrecy.is_some());
+            let misspelt = || SETTINGS.get(nearest(&name, names.map(|(name, _)| name.as_str()))?);
+            *SETTINGS.get(&name).or_else(misspelt)?
         })
     }
 

@@ -194,6 +194,30 @@ impl Typed {
         }
     }
 
+    /// A cheap test that holds only if two values would be written alike.
+    pub fn is_evidently(&self, other: &Self) -> bool {
+        let same_pair =
+            |(one, other): (&Pair, &Pair)| one.key == other.key && one.value == other.value;
+        match (self, other) {
+            (Self::Section, Self::Section) => true,
+            (Self::Bool(one), Self::Bool(other)) => one == other,
+            (Self::Int(one), Self::Int(other)) => one == other,
+            (Self::Float(one), Self::Float(other)) => one == other,
+            (Self::String(one), Self::String(other)) => one == other,
+            (Self::Duration(one), Self::Duration(other)) => one.0 == other.0,
+            (Self::List(one), Self::List(other)) => one
+                .items
+                .iter()
+                .map(|item| &item.text)
+                .eq(other.items.iter().map(|item| &item.text)),
+            (Self::Map(one), Self::Map(other)) => {
+                one.pairs.len() == other.pairs.len()
+                    && one.pairs.iter().zip(&other.pairs).all(same_pair)
+            }
+            _ => false,
+        }
+    }
+
     /// Whether all of the value is known.
     pub fn is_whole(&self) -> bool {
         match self {

@@ -82,8 +82,8 @@ impl<T, U> Scan<(T, U)> {
     }
 }
 
-impl<T> Scan<Vec<T>> {
-    pub(super) fn flatten(self) -> Scan<T> {
+impl<T: IntoIterator> Scan<T> {
+    pub fn flatten(self) -> Scan<T::Item> {
         let Self { results, findings, failures, files, context, in_branches, claims, seen } = self;
         let results = results.into_iter().flatten().collect();
         Scan { results, findings, failures, files, context, in_branches, claims, seen }

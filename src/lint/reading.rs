@@ -13,7 +13,7 @@ use super::outcome::Scan;
 use super::settle::settle;
 use super::survey::Marks;
 use crate::artifacts::{Artifact, Claims, Query, Selected, Selector};
-use crate::environments::{Environment, Project, RENDERERS, Rendered, Rendering};
+use crate::environments::{Environment, Project, RENDERERS, Rendered, Renderer, Rendering};
 use crate::facts::Sheet;
 use crate::finding::Finding;
 use crate::kubelet::{Deployment, Extent, Node, NodeOptions};
@@ -114,9 +114,13 @@ impl<'a, T: Send> Reading<'a, T> {
         let is_taken = &|file: &SourceFile| claims.has_all_of(file);
         let project = Project { files, artifacts, has_marker, is_taken, node_options };
         let mut all = Rendered::default();
-        for renderer in RENDERERS.iter().filter(|_| !artifacts.marked().is_empty()) {
+        let render = |renderer: &&Renderer| {
             let name = format!("the files of {}", renderer.name);
-            let rendered = self.guarded(&name, || (renderer.render)(&project)).unwrap_or_default();
+            self.guarded(&name, || (renderer.render)(&project)).unwrap_or_default()
+        };
+        for rendered in
+            parallel::map(if artifacts.marked().is_empty() { &[] } else { RENDERERS }, render)
+        {
             all.environments.extend(rendered.environments);
             all.replaced.extend(rendered.replaced);
             all.claims.extend(rendered.claims);
@@ -153,12 +157,15 @@ impl<'a, T: Send> Reading<'a, T> {
         claims: &mut Claims,
         scan: &mut Scan<T>,
     ) {
+        let present = offer.artifacts.iter().fold(Marks::NONE, |all, (_, marks)| all.with(*marks));
         for rank in ranks {
-            let sources = self.sources.iter().copied().filter(|(source, _)| source.rank == *rank);
+            let is_due =
+                |(source, mark): &&(&Source, _)| source.rank == *rank && present.has(*mark);
+            let sources = Vec::from_iter(self.sources.iter().filter(is_due));
             // A variable that Kubespray takes is still an input of any template that names it.
             let taken = if *rank == Rank::Guess { &[&*claims, outer][..] } else { &[&*claims] };
-            let read = |(source, mark)| self.by_source(offer, source, mark, taken);
-            let of_rank = Scan::join(sources.map(read));
+            let read = |(source, mark): &&(&Source, _)| self.by_source(offer, source, *mark, taken);
+            let of_rank = Scan::join(parallel::map(&sources, read));
             claims.add(of_rank.claims.iter().cloned());
             scan.add(of_rank);
         }
@@ -175,7 +182,7 @@ impl<'a, T: Send> Reading<'a, T> {
         let files = offer.artifacts.iter().filter(|(file, marks)| marks.has(mark) && is_open(file));
         let files: Vec<_> = files.map(|(file, _)| *file).collect();
         let select = |file| {
-            let is_worth_opening = |text: &str| Marks::in_text(text).has(mark);
+            let is_worth_opening = |inner: &Artifact| Marks::of_inner(inner).has(mark);
             let query = Query { selectors: source.selects, is_worth_opening: &is_worth_opening };
             let name = &Artifact::file(file).name;
             self.guarded(name, || query.in_file(file)).unwrap_or_default()
@@ -264,7 +271,7 @@ impl<'a, T: Send> Reading<'a, T> {
 
     fn visit_node(&self, node: &Node, offer: &Offer) -> Scan<T> {
         let mut scan = Scan { claims: node.claims(), ..Scan::new() };
-        let (files, file) = (node.files(), &node.anchor.file);
+        let (files, file) = (node.files_with(&scan.claims), &node.anchor.file);
         // A driver's wrong folder is reported at the driver's line.
         let drivers = node.facts.driver_folders.iter().map(|folder| &folder.span.file);
         if !files.iter().chain(drivers).any(|file| self.context.files.is_asked_for(file)) {

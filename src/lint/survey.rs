@@ -1,17 +1,14 @@
 //! The survey is the one look at every file of a project, for the markers that make it worth parsing.
 
-use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use memchr::memmem;
-
-use crate::artifacts::Markers;
+use crate::artifacts::{Artifact, Markers, without_schemas};
 use crate::environments::RENDERERS;
 use crate::facts::Candidate;
-use crate::files::path::ending;
 use crate::files::{Files, Glance, display_name};
 use crate::finding::Finding;
+use crate::kubelet::KIND;
 use crate::sources::{self, Source, unchecked};
 use crate::syntax::SourceFile;
 
@@ -26,6 +23,7 @@ pub(super) struct Marks(u64);
 
 impl Marks {
     pub const ALL: Self = Self(u64::MAX);
+    pub const NONE: Self = Self(0);
 
     pub fn in_text(text: impl AsRef<[u8]>) -> Self {
         Self(MARKERS.in_text(text.as_ref()))
@@ -37,11 +35,20 @@ impl Marks {
     }
 
     pub fn of_file(place: &str, text: &[u8]) -> Self {
-        let marks = Self::in_text(text).0 | Self::in_text(place).0;
-        match sources::starts_as_config(text) {
-            true => Self(marks | Self::in_text(crate::kubelet::KIND).0),
-            false => Self(marks),
-        }
+        static OF_CONFIG: LazyLock<Marks> = LazyLock::new(|| Marks::in_text(KIND));
+        let marks = Self::in_text(text).with(Self::in_text(place));
+        let is_unmarked_config = marks.with(*OF_CONFIG) != marks && sources::starts_as_config(text);
+        if is_unmarked_config { marks.with(*OF_CONFIG) } else { marks }
+    }
+
+    /// Of a file or a string inside another, which each source asks about in turn.
+    pub fn of_inner(inner: &Artifact) -> Self {
+        let search = || Self::in_text(inner.text.as_str()).with(Self::in_text(inner.name())).0;
+        Self(*inner.marks.get_or_init(search))
+    }
+
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 
     pub fn is_empty(self) -> bool {
@@ -101,16 +108,4 @@ impl Survey {
             }
         }
     }
-}
-
-/// A CRD names the kubelet's fields and sets none. Such files are the largest in most repositories.
-fn without_schemas<'a>(place: &str, text: &'a [u8]) -> Cow<'a, [u8]> {
-    let is_schema = |text: &[u8]| memmem::find(text, b"\nkind: CustomResourceDefinition").is_some();
-    if !matches!(ending(place), "yaml" | "yml") || !is_schema(text) {
-        return Cow::Borrowed(text);
-    }
-    let mut start = 0;
-    let ends = memmem::find_iter(text, b"\n---").chain([text.len()]);
-    let documents = ends.map(|end| &text[std::mem::replace(&mut start, end)..end]);
-    Cow::Owned(Vec::from_iter(documents.filter(|document| !is_schema(document))).concat())
 }

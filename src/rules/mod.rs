@@ -22,6 +22,16 @@ use registry::REGISTRY;
 
 /// Adds what the checks find to the `findings` of resolving the configuration, and leaves one for each fault.
 pub fn check(config: &Config, profile: Option<Profile>, findings: &mut Vec<Finding>) {
+    check_some(config, profile, &|_| true, findings)
+}
+
+/// The same, with only the checks of some rules.
+pub fn check_some(
+    config: &Config,
+    profile: Option<Profile>,
+    is_wanted: &dyn Fn(&Rule) -> bool,
+    findings: &mut Vec<Finding>,
+) {
     let applies = |rule: &Rule| {
         config.target.is_in(rule.when)
             && match rule.when.needs {
@@ -33,7 +43,9 @@ pub fn check(config: &Config, profile: Option<Profile>, findings: &mut Vec<Findi
             }
     };
     let with_checks = REGISTRY.iter().filter(|entry| !entry.checks.is_empty());
-    for entry in with_checks.filter(|entry| entry.rules.iter().any(|rule| applies(rule))) {
+    for entry in
+        with_checks.filter(|entry| entry.rules.iter().any(|rule| applies(rule) && is_wanted(rule)))
+    {
         entry.checks.iter().for_each(|check| check(config, findings));
     }
     findings.retain(|finding| applies(finding.rule));

@@ -1,8 +1,9 @@
 //! The documents that the editor has open, and what was last found in each.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gen_lsp_types as lsp;
 use lsp_server::Notification;
 
@@ -20,7 +21,7 @@ pub struct Documents {
     open: HashMap<lsp::Uri, Document>,
     /// Those whose diagnostics are still to be taken back.
     closed: Vec<lsp::Uri>,
-    cache: std::sync::Arc<crate::artifacts::Cache>,
+    cache: Arc<crate::artifacts::Cache>,
 }
 
 #[derive(Default)]
@@ -80,32 +81,48 @@ impl Documents {
         let mut published: Vec<_> =
             self.closed.drain(..).map(|uri| publish(uri, None, Vec::new())).collect();
         let stale = self.open.iter().filter(|(_, document)| document.is_stale);
-        for uri in stale.map(|(uri, _)| uri.clone()).collect::<Vec<_>>() {
-            let checked = self
-                .project(&self.open[&uri])
-                .map(|mut project| fix::check(&mut project, Goal::Check));
-            let Some(document) = self.open.get_mut(&uri) else { continue };
-            let failures = match checked {
-                Ok(report) => {
-                    let files = report.nodes.iter().flat_map(|node| &node.files);
-                    document.depends_on =
-                        files.filter_map(|file| file.path().map(PathBuf::from)).collect();
-                    document.findings = report
-                        .findings
-                        .into_iter()
-                        .filter(|finding| document.holds(&finding.span))
-                        .collect();
-                    report.failures
-                }
-                Err(failure) => vec![failure],
-            };
+        let stale = stale.map(|(uri, document)| (uri.clone(), document.path.is_some()));
+        let (files, unnamed): (Vec<_>, Vec<_>) = stale.partition(|(_, has_path)| *has_path);
+        // One check serves all files, as it does on the command line.
+        let files = Vec::from_iter(files.into_iter().map(|(uri, _)| uri));
+        published.extend(self.check(&files));
+        for (uri, _) in unnamed {
+            published.extend(self.check(&[uri]));
+        }
+        published
+    }
+
+    fn check(&mut self, uris: &[lsp::Uri]) -> Vec<Notification> {
+        if uris.is_empty() {
+            return Vec::new();
+        }
+        let documents = Vec::from_iter(uris.iter().map(|uri| &self.open[uri]));
+        let checked =
+            self.project(&documents).map(|mut project| fix::check(&mut project, Goal::Check));
+        let (findings, nodes, failures) = match checked {
+            Ok(report) => (report.findings, report.nodes, report.failures),
+            Err(failure) => (Vec::new(), Vec::new(), vec![failure]),
+        };
+        // Only a check of its own tells which document a failure bears on.
+        if !failures.is_empty() && uris.len() > 1 {
+            return uris.chunks(1).flat_map(|one| self.check(one)).collect();
+        }
+        let mut published = Vec::new();
+        for uri in uris {
+            let Some(document) = self.open.get_mut(uri) else { continue };
+            let is_own = |file: &Arc<SourceFile>| file.path() == document.path.as_deref();
+            let own = nodes.iter().filter(|node| uris.len() == 1 || node.files.iter().any(is_own));
+            let files = own.flat_map(|node| &node.files).filter_map(|file| file.path());
+            let files: HashSet<_> = files.collect();
+            document.depends_on = files.into_iter().map(PathBuf::from).collect();
+            let own = findings.iter().filter(|finding| document.holds(&finding.span));
+            document.findings = own.cloned().collect();
             document.is_stale = false;
             document.masked = report::presentable(&document.findings);
-            let document = &self.open[&uri];
-            let editor = Viewing { documents: self, current: &uri };
-            let findings = document.masked.iter().map(|it| convert::diagnostic(it, &editor));
-            let diagnostics = findings.chain(failures.iter().map(failure_diagnostic)).collect();
-            published.push(publish(uri, Some(document.version), diagnostics));
+            let (document, editor) = (&self.open[uri], Viewing { documents: self, current: uri });
+            let shown = document.masked.iter().map(|finding| convert::diagnostic(finding, &editor));
+            let diagnostics = shown.chain(failures.iter().map(failure_diagnostic)).collect();
+            published.push(publish(uri.clone(), Some(document.version), diagnostics));
         }
         published
     }
@@ -136,7 +153,7 @@ impl Documents {
         let offset = convert::offset(&file, position)?;
         let is_under_cursor = |span: &Span| document.holds(span) && span.range().contains(&offset);
         let (span, pages) =
-            hover::explain(&self.project(document).ok()?, &document.findings, &is_under_cursor)?;
+            hover::explain(&self.project(&[document]).ok()?, &document.findings, &is_under_cursor)?;
         let is_markdown = format == lsp::MarkupKind::Markdown;
         let pages = pages
             .iter()
@@ -148,15 +165,16 @@ impl Documents {
         })
     }
 
-    /// The document as if it were named on the command line, with every open one as the editor has it.
-    fn project(&self, document: &Document) -> Result<Project, Failure> {
+    /// The documents as if they were named on the command line, with every open one as the editor has it.
+    fn project(&self, documents: &[&Document]) -> Result<Project, Failure> {
         let unsaved = self
             .open
             .values()
             .filter_map(|open| Some((open.path.clone()?, open.text.clone().into_bytes())));
-        let stdin = Some((document.path.clone(), document.text.clone().into_bytes()));
+        let unnamed = documents.iter().find(|document| document.path.is_none());
         let input = Input {
-            stdin,
+            paths: documents.iter().filter_map(|document| document.path.clone()).collect(),
+            stdin: unnamed.map(|document| (None, document.text.clone().into_bytes())),
             unsaved: unsaved.collect(),
             cache: self.cache.clone(),
             ..Input::default()

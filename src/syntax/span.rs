@@ -40,6 +40,7 @@ impl Span {
         Self { file: file.clone(), start, end: end.max(start), nesting: Nesting::Direct }
     }
 
+    #[inline]
     pub fn range(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
@@ -78,6 +79,10 @@ impl Span {
         Self { nesting: self.nesting, ..Self::new(&self.file, range) }
     }
 
+    pub(super) fn end_at(&mut self, end: usize) {
+        self.end = end as u32;
+    }
+
     /// This place, seen through one more layer of nesting.
     pub fn nested(mut self, inner: Nesting) -> Self {
         self.nesting = match (self.nesting, inner) {
@@ -103,13 +108,19 @@ impl Span {
     }
 
     pub fn contains(&self, other: &Span) -> bool {
-        self.file.name == other.file.name && self.start <= other.start && other.end <= self.end
+        self.start <= other.start && other.end <= self.end && self.is_in_file_of(other)
+    }
+
+    /// In any reading of that file.
+    #[inline]
+    pub(super) fn is_in_file_of(&self, other: &Span) -> bool {
+        Arc::ptr_eq(&self.file, &other.file) || self.file.name == other.file.name
     }
 
     pub fn holds_start_of(&self, other: &Span) -> bool {
         (self.start == other.start || (self.start..self.end).contains(&other.start))
             && self.inner_line() == other.inner_line()
-            && self.file.name == other.file.name
+            && self.is_in_file_of(other)
     }
 
     /// As [`Self::contains`] the other way round, in this very reading of the file.
@@ -125,7 +136,7 @@ impl Span {
 
 impl PartialEq for Span {
     fn eq(&self, other: &Self) -> bool {
-        self.order() == other.order() && self.nesting == other.nesting
+        self.range() == other.range() && self.nesting == other.nesting && self.is_in_file_of(other)
     }
 }
 

@@ -39,6 +39,41 @@ struct Piece {
     plain: Option<Arc<(usize, Text)>>,
 }
 
+/// A piece, as far as a text overlaps it. It borrows its span, since most who ask only compare.
+#[derive(Clone)]
+struct Cut<'a> {
+    at: usize,
+    /// That of the whole piece.
+    span: &'a Span,
+    range: Range<usize>,
+    verbatim: bool,
+    plain: Option<&'a Arc<(usize, Text)>>,
+}
+
+impl Cut<'_> {
+    fn span(&self) -> Span {
+        self.span.with_range(self.range.clone())
+    }
+
+    fn piece(&self, offset: usize) -> Piece {
+        let (at, plain) = (offset + self.at, self.plain.cloned());
+        Piece { at, span: self.span(), verbatim: self.verbatim, plain }
+    }
+
+    /// Whether it can be one piece with the one before it.
+    fn continues(&self, last: &Piece) -> bool {
+        let meets = match self.verbatim {
+            true => last.span.range().end == self.range.start,
+            false => {
+                last.span.range() == self.range && last.plain.as_ref().or(self.plain).is_none()
+            }
+        };
+        meets
+            && (last.verbatim, last.span.nesting) == (self.verbatim, self.span.nesting)
+            && Arc::ptr_eq(&last.span.file, &self.span.file)
+    }
+}
+
 impl Text {
     pub fn of_file(file: &Arc<SourceFile>) -> Self {
         Self::verbatim(Span::new(file, 0..file.text.len()))
@@ -104,13 +139,14 @@ impl Text {
         if parts.peek().is_none() {
             return first;
         }
-        let (mut string, mut pieces) = (String::new(), Vec::new());
+        let (mut string, mut pieces) = (String::new(), Vec::<Piece>::new());
         for part in std::iter::once(first).chain(parts) {
-            pieces.extend(
-                part.pieces()
-                    .into_iter()
-                    .map(|piece| Piece { at: piece.at + string.len(), ..piece }),
-            );
+            for cut in part.cuts() {
+                match pieces.last_mut() {
+                    Some(last) if cut.continues(last) => last.span.end_at(cut.range.end),
+                    _ => pieces.push(cut.piece(string.len())),
+                }
+            }
             string.push_str(&part);
         }
         Self::built(string, pieces)
@@ -157,15 +193,21 @@ impl Text {
         if let Repr::Verbatim(span) = &self.0 {
             return span.clone();
         }
-        let pieces = self.pieces();
-        let mut spans = pieces.iter().map(|piece| &piece.span).filter(|span| span.is_users());
-        let first = spans.next().unwrap_or(&pieces[0].span);
-        let joined = spans.fold(first.clone(), |joined, next| joined.to(next));
+        let cuts = self.cuts();
+        let first = cuts.clone().find(|cut| cut.span.is_users()).or_else(|| cuts.clone().next());
+        let mut joined = first.expect("a text has a piece").span();
         // Overwriting the span would also overwrite whatever lies between pieces that come from afar.
-        let scattered = pieces
-            .iter()
-            .any(|piece| piece.span.nesting == Nesting::StandIn || !joined.contains(&piece.span));
-        if scattered { joined.nested(Nesting::StandIn) } else { joined }
+        let mut is_scattered = false;
+        for Cut { span, range, .. } in cuts {
+            let own = joined.range();
+            let is_near = own.start <= range.start && span.is_in_file_of(&joined);
+            if is_near && span.is_users() && Arc::ptr_eq(&span.file, &joined.file) {
+                joined.end_at(own.end.max(range.end));
+            }
+            is_scattered |=
+                span.nesting == Nesting::StandIn || !is_near || joined.range().end < range.end;
+        }
+        if is_scattered { joined.nested(Nesting::StandIn) } else { joined }
     }
 
     /// Its span, if it is exactly a file's bytes.
@@ -175,7 +217,7 @@ impl Text {
 
     /// Where each of its pieces was written.
     pub fn spans(&self) -> impl Iterator<Item = Span> {
-        self.pieces().into_iter().map(|piece| piece.span)
+        self.cuts().map(|cut| cut.span())
     }
 
     /// Where a part of the text was written.
@@ -249,35 +291,34 @@ impl Text {
             }
             Repr::Built(..) => {}
         }
-        let pieces = self
-            .pieces()
-            .into_iter()
-            .map(|piece| Piece { span: piece.span.nested(nesting), ..piece });
+        let pieces = self.cuts().map(|cut| cut.piece(0));
+        let pieces = pieces.map(|piece| Piece { span: piece.span.nested(nesting), ..piece });
         Self::built(self.to_string(), pieces.collect())
     }
 
     /// The pieces that this text overlaps, cut down to it. Never empty.
-    fn pieces(&self) -> Vec<Piece> {
-        let (built, start, end) = match &self.0 {
+    fn cuts(&self) -> impl Iterator<Item = Cut<'_>> + Clone {
+        let (whole, pieces, start, end) = match &self.0 {
             Repr::Verbatim(span) => {
-                return vec![Piece { at: 0, span: span.clone(), verbatim: true, plain: None }];
+                let whole = Cut { at: 0, span, range: span.range(), verbatim: true, plain: None };
+                (Some(whole), &[][..], 0, 0)
             }
-            Repr::Built(built, window) => (built, window.start as usize, window.end as usize),
-        };
-        let first = built.pieces.partition_point(|piece| piece.at <= start) - 1;
-        let count = built.pieces[first..].partition_point(|piece| piece.at < end).max(1);
-        let cut = |piece: &Piece| {
-            let mut span = piece.span.clone();
-            if piece.verbatim {
-                let Range { start: base, end: limit } = span.range();
-                span = span.with_range(
-                    base + start.saturating_sub(piece.at)..limit.min(base + end - piece.at),
-                );
+            Repr::Built(built, window) => {
+                let (start, end) = (window.start as usize, window.end as usize);
+                let first = built.pieces.partition_point(|piece| piece.at <= start) - 1;
+                (None, &built.pieces[first..], start, end)
             }
-            let (at, plain) = (piece.at.saturating_sub(start), piece.plain.clone());
-            Piece { at, span, verbatim: piece.verbatim, plain }
         };
-        built.pieces[first..first + count].iter().map(cut).collect()
+        let overlapping = pieces.iter().take_while(move |piece| piece.at < end.max(start + 1));
+        whole.into_iter().chain(overlapping.map(move |Piece { at, span, verbatim, plain }| {
+            let mut range = span.range();
+            if *verbatim {
+                let base = range.start;
+                range = base + start.saturating_sub(*at)..range.end.min(base + end - at);
+            }
+            let at = at.saturating_sub(start);
+            Cut { at, span, range, verbatim: *verbatim, plain: plain.as_ref() }
+        }))
     }
 }
 
@@ -342,6 +383,15 @@ mod tests {
             joined.parts(',').map(|part| part.span().source().to_owned()).collect();
         assert_eq!(sources, ["a=1", "b=2"]);
         assert_eq!(joined.span().source(), "a=1,\\\n  b=2");
+    }
+
+    #[test]
+    fn parts_that_lie_side_by_side_are_one_piece() {
+        let file = Text::sample("abcd");
+        let parts = [0..1, 1..2, 3..4].map(|range| file.slice(range));
+        let joined = Text::concat(parts, &file.span());
+        assert_eq!(Vec::from_iter(joined.spans().map(|span| span.range())), [0..2, 3..4]);
+        assert_eq!(joined.span_of(1..2).source(), "b");
     }
 
     #[test]

@@ -38,7 +38,7 @@ pub struct Instance {
     pub caller: Option<(Rc<Instance>, Arc<Block>)>,
     /// Of that block.
     pub copy: Option<Copy>,
-    number: usize,
+    pub(super) number: usize,
     /// By address, and whether it was needed in a branch that is off. `None` while it is being worked out.
     values: RefCell<HashMap<(String, bool), Option<Value>>>,
     copies: RefCell<HashMap<String, Copies>>,

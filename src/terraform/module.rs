@@ -1,10 +1,11 @@
 //! A module is the Terraform files of one folder. They share their variables and locals.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
 use super::folder::{Folder, as_path};
+use super::reads::DataFiles;
 use crate::artifacts::Artifacts;
 use crate::files::path::base_name;
 use crate::files::{Files, display_name, lock};
@@ -26,6 +27,7 @@ fn stem(place: &str) -> Option<&str> {
 pub struct Modules<'a> {
     pub files: &'a Files<'a>,
     pub(super) artifacts: &'a Artifacts<'a>,
+    data_files: OnceLock<DataFiles>,
     modules: Mutex<HashMap<String, Option<Arc<Module>>>>,
     templates: Mutex<HashMap<FileId, Option<Arc<Expression>>>>,
 }
@@ -53,7 +55,18 @@ pub struct ModuleFile {
 
 impl<'a> Modules<'a> {
     pub fn new(files: &'a Files, artifacts: &'a Artifacts) -> Self {
-        Self { files, artifacts, modules: Mutex::default(), templates: Mutex::default() }
+        let (data_files, modules, templates) = Default::default();
+        Self { files, artifacts, data_files, modules, templates }
+    }
+
+    pub fn data_files(&self) -> &DataFiles {
+        self.data_files.get_or_init(|| {
+            let marked =
+                self.artifacts.marked().iter().map(|artifact| artifact.file().place.as_str());
+            DataFiles::of(
+                marked.filter(|place| !is_module_file(place) && !place.contains(".tfvars")),
+            )
+        })
     }
 
     /// `None` if the folder has no Terraform file.
@@ -221,6 +234,14 @@ impl Module {
 
     pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Arc<Block>> {
         self.files.iter().flat_map(|file| &file.blocks).filter(move |block| block.kind == kind)
+    }
+
+    /// The output of that name, or all of them.
+    pub(super) fn outputs(&self, wanted: Option<&str>) -> impl Iterator<Item = &Arc<Block>> {
+        let named = wanted.and_then(|name| self.block(&format!("output.{name}")));
+        named
+            .into_iter()
+            .chain(wanted.is_none().then(|| self.blocks_of("output")).into_iter().flatten())
     }
 
     pub fn variable(&self, name: &str) -> Option<&Arc<Block>> {

@@ -46,8 +46,7 @@ impl Names<'_> {
     fn of_block(&self, address: &str, block: &Arc<Block>, steps: &[Step], at: &Span) -> Value {
         let Self { plan, instance } = *self;
         let run = plan.disk.run;
-        let is_repeated = block.body.get("count").or(block.body.get("for_each")).is_some();
-        let wanted = steps.get(usize::from(is_repeated)).and_then(Step::name).map(Text::as_str);
+        let wanted = block.attribute_in(steps);
         let remote = || Value::unknown(Unknown::Remote(at.clone()), at);
         instance.remembered(format!("{address}/{}", wanted.unwrap_or("*")), run, at, || {
             let exists = |copy: &Option<Copy>| {
@@ -92,10 +91,6 @@ fn gathered(block: &Block, copies: Vec<(&Option<Copy>, Value)>, at: &Span) -> Va
 impl Plan<'_> {
     pub fn outputs(&self, instance: &Rc<Instance>, wanted: Option<&str>, at: &Span) -> Value {
         let module = &instance.module;
-        let blocks: Vec<_> = match wanted {
-            Some(name) => Vec::from_iter(module.block(&format!("output.{name}"))),
-            None => module.blocks_of("output").collect(),
-        };
         let output = |block: &Arc<Block>| {
             let (name, value) = (block.labels.first()?, block.body.get("value")?);
             let work = || self.within(instance, |evaluator| evaluator.value(value));
@@ -104,7 +99,7 @@ impl Plan<'_> {
                 instance.remembered(format!("output.{name}"), self.disk.run, at, work),
             ))
         };
-        let mut outputs = Map::of(blocks.into_iter().filter_map(output));
+        let mut outputs = Map::of(module.outputs(wanted).filter_map(output));
         let unread = module.errors.first().map(|error| Unknown::Input(error.span.clone()));
         outputs.rest = unread.map(|reason| Value::unknown(reason, at));
         Value::map(outputs, at)

@@ -16,15 +16,14 @@ pub fn changed_values(before: &Config, after: &Config) -> Vec<Finding> {
 
 fn changed_value(field: Field, before: &Config, after: &Config) -> Option<Finding> {
     let (from, to) = (before.target.version, after.target.version);
-    let is_comparable = |config: &Config| {
-        has_field(config, field) && config.setting(field).is_some_and(|it| it.value.is_whole())
-    };
+    let (old, new) = (&before.setting(field)?.value, &after.setting(field)?.value);
     // The endpoint's old defaults are none to keep: dockershim, or nothing.
-    if field == Field::ContainerRuntimeEndpoint
+    if old.is_evidently(new)
+        || field == Field::ContainerRuntimeEndpoint
         || field == Field::FailCgroupV1 && after.target.is_windows()
         || field.spec().type_in(from) != field.spec().type_in(to)
-        || !is_comparable(before)
-        || !is_comparable(after)
+        || !(old.is_whole() && new.is_whole())
+        || !(has_field(before, field) && has_field(after, field))
     {
         return None;
     }

@@ -25,6 +25,7 @@ impl Stage {
 }
 
 /// What the sources make of the files at each stage.
+#[derive(Default)]
 pub struct Stages(BTreeMap<Stage, Reading>);
 
 struct Reading {

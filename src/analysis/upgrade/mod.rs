@@ -17,16 +17,22 @@ use installer::{Stage, Stages};
 pub fn check(request: &Request, goal: Release) -> Report {
     let to = goal.minor;
     let mut failures = Vec::new();
-    let stages_of = |node: &Node, node_options: &NodeOptions| {
-        let from = node.installer.map(|_| starting_version(node, node_options, to))?;
+    // A node with no installer has no stages, so with only such nodes one scan is enough.
+    let first_look = |node: &Node, node_options: &NodeOptions| {
+        if node.installer.is_none() {
+            return (Some(check_node(node, node_options, goal, &Stages::default())), Vec::new());
+        }
+        let from = starting_version(node, node_options, to);
         let versions = (from.0..=to.min(NEWEST).0).map(Version);
-        Some(Vec::from_iter(versions.map(|version| Stage::of(node, from, version))))
+        (None, Vec::from_iter(versions.map(|version| Stage::of(node, from, version))))
     };
-    let stages = lint::each_node(request, stages_of).results.into_iter().flatten().flatten();
-    let stages = Stages::read(request, stages.collect());
-    let mut scan = lint::each_node(request, |node, node_options| {
-        check_node(node, node_options, goal, &stages)
-    });
+    let (first, stages) = lint::each_node(request, first_look).unzip();
+    let mut scan = if first.results.iter().all(Option::is_some) {
+        first.flatten()
+    } else {
+        let stages = Stages::read(request, stages.into_iter().flatten().collect());
+        lint::each_node(request, |node, node_options| check_node(node, node_options, goal, &stages))
+    };
     scan.results.retain(|Checked { node, .. }| {
         let from = node.target.version;
         let message = format!("it is on {from} already, which is later than --to {to}");
@@ -62,7 +68,10 @@ fn check_node(node: &Node, node_options: &NodeOptions, goal: Release, stages: &S
     let (mut config, mut latest) = check_at(from);
     let mut seen = worst_of_each(&latest);
     // As `check` has them, with no guess at the installer's release.
-    let broken_already = worst_of_each(&lint::evaluate(node, target(from), node_options).1);
+    let broken_already = match node.installer {
+        Some(_) => worst_of_each(&lint::evaluate(node, target(from), node_options).1),
+        None => seen.clone(),
+    };
     let mut findings: Vec<Finding> = Vec::new();
     for version in (from.0..to.min(NEWEST).0).map(|minor| Version(minor + 1)) {
         let (next, found) = check_at(version);

@@ -1,5 +1,6 @@
 //! From the evaluated blocks of one run to the artifacts that the sources read.
 
+use std::cell::OnceCell;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::artifacts::{Artifact, Claims, Format};
 use crate::environments::{Environment, Rendering};
+use crate::facts::version_among;
 use crate::kubelet::Stated;
 use crate::syntax::{Data, Entry, FileId, SourceFile, Span, Text, Trail, Value, hcl};
 use crate::values::Version;
@@ -36,6 +38,7 @@ pub(super) struct Sink {
     pub group: Option<String>,
     pub version: Option<Stated<Version>>,
     pub has_marker: bool,
+    print: OnceCell<Print>,
 }
 
 impl Sink {
@@ -46,17 +49,17 @@ impl Sink {
         group: Option<String>,
         is_marked: fn(&str) -> bool,
     ) -> Self {
-        Self {
-            role,
-            file: file.clone(),
-            has_marker: has_marker(&tree, is_marked),
-            tree,
-            group,
-            version: None,
-        }
+        let has_marker = has_marker(&tree, is_marked);
+        let version = has_marker.then(|| version_among(&tree)).flatten();
+        Self { role, file: file.clone(), has_marker, tree, group, version, print: OnceCell::new() }
     }
 
+    /// Only for a run that is over, whose sinks have their versions.
     fn print(&self) -> Print {
+        *self.print.get_or_init(|| self.hashed())
+    }
+
+    fn hashed(&self) -> Print {
         let mut hasher = foldhash::fast::FixedState::default().build_hasher();
         (&self.group, self.version.as_ref().map(|version| (version.value.0, version.span.order())))
             .hash(&mut hasher);

@@ -1,5 +1,6 @@
 //! A sink is where values leave a configuration: a resource, a data source, or a call of a module
-//! outside the project. Evaluation starts there, and goes back only to what the sinks need.
+//! outside the project. Evaluation starts at those that kubelet settings may reach, and goes back only
+//! to what they need.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -8,14 +9,14 @@ use foldhash::HashSet;
 
 use super::Survey;
 use super::commands::Given;
-use super::documents::{Documents, Role, Sink, has_marker};
+use super::documents::{Documents, Role, Sink};
 use super::roots::{Root, files_in};
-use crate::facts::{names_version, version_among};
+use crate::facts::{may_hold_version, names_version, version_among};
 use crate::files::path::{base_name, parent};
 use crate::kubelet::Stated;
-use crate::syntax::hcl::{self, Block, Branches, Copy, Run};
+use crate::syntax::hcl::{self, Block, Branches, Copy, Form, Run};
 use crate::syntax::{Data, Entry, SourceFile, Span, Text, Unknown, Value};
-use crate::terraform::{Inputs, Instance, Plan, Source, Unit};
+use crate::terraform::{Flow, Inputs, Instance, Plan, Source, Unit};
 use crate::values::Version;
 
 /// Terraform's own arguments and blocks, which no provider or module gets.
@@ -36,7 +37,13 @@ pub(super) fn evaluate(
     let mut templates = Vec::new();
     if let Some(module) = &root.module {
         let plan = Plan::new(&survey.modules, &run, module, inputs);
-        walk.instance(&plan, &plan.root(), &Place::default());
+        let is_relevant = |folder: &str| survey.layout.relevant.contains(folder);
+        let is_sought = |text: &str| {
+            (survey.project.has_marker)(text) || survey.modules.data_files().may_be_read_for(text)
+        };
+        let settings = Flow::new(&plan, &is_sought, &is_relevant);
+        let versions = Flow::new(&plan, &may_give_version, &is_relevant);
+        walk.instance(&Flows { plan: &plan, settings, versions }, &plan.root(), None);
         templates = plan.take_rendered();
     } else if let Some((file, Source::Remote(source))) =
         root.unit.as_ref().zip(unit.as_ref().and_then(Unit::source))
@@ -64,11 +71,15 @@ fn workspaces(keys: Vec<(Unknown, Text)>) -> Vec<Text> {
     keys.map(|(_, key)| key).collect()
 }
 
-/// What an instance takes over from its callers.
-#[derive(Clone, Default)]
-struct Place {
-    group: Option<String>,
-    version: Option<Stated<Version>>,
+/// A version may also be in a data file.
+fn may_give_version(text: &str) -> bool {
+    may_hold_version(text) || text.contains("decode(") || text.contains("(file(")
+}
+
+struct Flows<'a> {
+    plan: &'a Plan<'a>,
+    settings: Flow<'a>,
+    versions: Flow<'a>,
 }
 
 struct Walk<'a> {
@@ -128,61 +139,89 @@ impl Walk<'_> {
         };
         let mut sinks = vec![self.sink(Role::Sink, file, call.entry(entries), None)];
         sinks.extend(self.strays(file, None));
-        self.add(sinks, None);
+        self.documents.sinks.extend(sinks);
     }
 
-    fn instance(&mut self, plan: &Plan, instance: &Rc<Instance>, outer: &Place) {
-        let (mut sinks, mut calls) = (Vec::new(), Vec::new());
-        for file in &instance.module.files {
+    /// `outer` is the name that its callers give its nodes.
+    fn instance(&mut self, flows: &Flows, instance: &Rc<Instance>, outer: Option<&str>) {
+        let (first, module) = (self.documents.sinks.len(), &instance.module);
+        let (mut calls, mut left_out) = (Vec::new(), Vec::new());
+        for file in &module.files {
             let source = &file.source;
             self.run.reach(&Text::of_file(source).span());
             self.documents.replaced.push(source.clone());
-            for block in &file.blocks {
-                let mut add = |role, entry, copy: &Option<Copy>| {
-                    sinks.push(self.sink(role, source, entry, group(outer, block, copy)))
-                };
-                match block.kind.as_str() {
-                    "module"
-                        if self
-                            .survey
-                            .modules
-                            .folder_called_by(&instance.module, block)
-                            .is_some() =>
-                    {
-                        calls.push(block)
-                    }
-                    "resource" | "data" | "module" | "source" | "build" => {
-                        for copy in plan.copies(instance, block).iter() {
-                            evaluated(plan, instance, block, copy)
-                                .into_iter()
-                                .for_each(|entry| add(Role::Sink, entry, copy));
-                        }
-                    }
-                    _ => unused(plan, instance, block)
-                        .into_iter()
-                        .for_each(|(role, entry)| add(role, entry, &None)),
+            let is_call = |block: &&Arc<Block>| {
+                block.kind == "module"
+                    && self.survey.modules.folder_called_by(module, block).is_some()
+            };
+            let (own_calls, blocks): (Vec<_>, Vec<_>) = file.blocks.iter().partition(is_call);
+            calls.extend(own_calls);
+            let read = |block: &Block| self.sinks_of(flows, instance, source, block, outer);
+            let reached = Vec::from_iter(blocks.iter().map(|block| {
+                (!is_sink(block) || flows.settings.reaches_block(instance, block))
+                    .then(|| read(block))
+            }));
+            // The other blocks of a file with settings tell the sources about its nodes.
+            let is_whole = !self.run.branches.are_forced()
+                && reached.iter().flatten().flatten().any(|sink| sink.has_marker);
+            let mut sinks = Vec::new();
+            for (block, reached) in blocks.into_iter().zip(reached) {
+                match reached.or_else(|| is_whole.then(|| read(block))) {
+                    Some(of_block) => sinks.extend(of_block),
+                    None => left_out.push(block),
                 }
-                sinks.extend(self.strays(source, outer.group.clone()));
             }
+            self.documents.sinks.extend(sinks);
         }
-        self.documents.claims.extend(replaced_defaults(plan, instance));
-        let version = self.version(plan, instance, &sinks, &calls).or(outer.version.clone());
-        self.add(sinks, version.clone());
-        for call in calls {
-            self.call(plan, instance, call, &Place { version: version.clone(), ..outer.clone() });
+        self.documents.claims.extend(replaced_defaults(flows.plan, instance));
+        let own = first..self.documents.sinks.len();
+        calls.iter().for_each(|call| self.call(flows, instance, call, outer));
+
+        let sinks = &self.documents.sinks;
+        if sinks[first..].iter().any(|sink| sink.has_marker)
+            && sinks[first..].iter().any(|sink| sink.version.is_none())
+        {
+            let version = self.version(flows, instance, &sinks[own], &left_out, &calls);
+            self.run.take_strays();
+            let open = self.documents.sinks[first..].iter_mut().filter(|one| one.version.is_none());
+            open.for_each(|sink| sink.version.clone_from(&version));
         }
     }
 
+    fn sinks_of(
+        &self,
+        flows: &Flows,
+        instance: &Rc<Instance>,
+        file: &Arc<SourceFile>,
+        block: &Block,
+        outer: Option<&str>,
+    ) -> Vec<Sink> {
+        let sink = |role, entry, copy: &_| self.sink(role, file, entry, group(outer, block, copy));
+        let mut sinks = Vec::new();
+        if is_sink(block) {
+            for copy in flows.plan.copies(instance, block).iter() {
+                let entry = evaluated(flows.plan, instance, block, copy, &|_| true);
+                sinks.extend(entry.map(|entry| sink(Role::Sink, entry, copy)));
+            }
+        } else {
+            let unused = unused(flows, instance, block).into_iter();
+            sinks.extend(unused.map(|(role, entry)| sink(role, entry, &None)));
+        }
+        sinks.extend(self.strays(file, outer.map(String::from)));
+        sinks
+    }
+
     /// A module that has no kubelet settings, and is given none, is not even parsed.
-    fn call(&mut self, plan: &Plan, instance: &Rc<Instance>, call: &Arc<Block>, outer: &Place) {
-        let Survey { modules, layout, project } = self.survey;
-        let folder = modules.folder_called_by(&instance.module, call);
-        let gets_settings = |copy| {
-            let arguments = evaluated(plan, instance, call, copy);
-            arguments.is_some_and(|entry| has_marker(&entry.value, project.has_marker))
-        };
-        if !folder.as_ref().is_some_and(|folder| layout.relevant.contains(folder))
-            && !plan.copies(instance, call).iter().any(gets_settings)
+    fn call(
+        &mut self,
+        flows: &Flows,
+        instance: &Rc<Instance>,
+        call: &Arc<Block>,
+        outer: Option<&str>,
+    ) {
+        let folder = self.survey.modules.folder_called_by(&instance.module, call);
+        if !folder.is_some_and(|folder| self.survey.layout.relevant.contains(&folder))
+            && !flows.settings.reaches_block(instance, call)
         {
             return;
         }
@@ -194,17 +233,14 @@ impl Walk<'_> {
             .any(|other| source(other) == source(call))
             .then(|| call.labels.first())
             .flatten();
-        for child in plan.children(instance, call).iter().flat_map(|children| children.iter()) {
-            let named = Place {
-                group: joined(outer.group.as_deref(), label.map(Text::as_str)),
-                ..outer.clone()
-            };
-            let place = Place { group: group(&named, call, &child.copy), ..named };
+        let named = joined(outer, label.map(Text::as_str));
+        for child in flows.plan.children(instance, call).iter().flat_map(|children| children.iter())
+        {
+            let group = group(named.as_deref(), call, &child.copy);
+            let (run, mut follow) = (self.run, || self.instance(flows, child, group.as_deref()));
             match child.copy.as_ref().and_then(|copy| copy.off_by.as_ref()) {
-                Some(condition) => {
-                    { self.run }.under(condition, false, || self.instance(plan, child, &place))
-                }
-                None => self.instance(plan, child, &place),
+                Some(condition) => run.under(condition, false, follow),
+                None => follow(),
             }
         }
     }
@@ -212,17 +248,30 @@ impl Walk<'_> {
     /// What its sinks and its calls agree on, or else its variables.
     fn version(
         &self,
-        plan: &Plan,
+        Flows { plan, versions, .. }: &Flows,
         instance: &Rc<Instance>,
         sinks: &[Sink],
+        left_out: &[&Arc<Block>],
         calls: &[&Arc<Block>],
     ) -> Option<Stated<Version>> {
         let at = &Text::of_file(&instance.module.files.first()?.source).span();
         let among = |entries| version_among(&without_documents(&hcl::map(entries, at)));
-        let of_sinks = sinks
-            .iter()
-            .filter(|sink| sink.role == Role::Sink)
-            .flat_map(|sink| sink.tree.entries().to_vec());
+        let of_sinks = sinks.iter().filter(|sink| sink.role == Role::Sink);
+        let mut of_sinks = Vec::from_iter(of_sinks.flat_map(|sink| sink.tree.entries().to_vec()));
+        for block in left_out.iter().filter(|block| versions.reaches_block(instance, block)) {
+            // A literal costs nothing, and may say whose version it is.
+            let is_wanted = |name: &str| {
+                block.body.get(name).is_some_and(|value| matches!(value.form, Form::Literal(_)))
+                    || versions.reaches_argument(instance, block, name)
+            };
+            let copies = plan.copies(instance, block);
+            of_sinks.extend(
+                copies.iter().filter_map(|copy| evaluated(plan, instance, block, copy, &is_wanted)),
+            );
+        }
+        crate::sort::by(&mut of_sinks, |one, other| {
+            one.value.span.order().cmp(&other.value.span.order())
+        });
         let of_calls = calls.iter().flat_map(|call| {
             let copies = plan.copies(instance, call);
             let of_copy = |copy| {
@@ -240,9 +289,7 @@ impl Walk<'_> {
                 self.run.tree(&plan.variable(instance, name, &name.span()), &name.span()),
             )
         });
-        among(of_sinks.collect())
-            .or_else(|| among(variables.collect()))
-            .or_else(|| among(of_calls.collect()))
+        among(of_sinks).or_else(|| among(variables.collect())).or_else(|| among(of_calls.collect()))
     }
 
     fn sink(
@@ -266,13 +313,10 @@ impl Walk<'_> {
         };
         self.run.take_strays().into_iter().map(sink).filter(|sink| sink.has_marker).collect()
     }
+}
 
-    fn add(&mut self, sinks: Vec<Sink>, version: Option<Stated<Version>>) {
-        self.documents.sinks.extend(sinks.into_iter().map(|sink| {
-            let own = sink.has_marker.then(|| version_among(&sink.tree)).flatten();
-            Sink { version: own.or(version.clone()), ..sink }
-        }));
-    }
+fn is_sink(block: &Block) -> bool {
+    matches!(block.kind.as_str(), "resource" | "data" | "module" | "source" | "build")
 }
 
 /// The scripts and manifests of resources that are no nodes are slow to search, and say nothing of nodes.
@@ -299,6 +343,7 @@ fn evaluated(
     instance: &Rc<Instance>,
     block: &Block,
     copy: &Option<Copy>,
+    is_wanted: &dyn Fn(&str) -> bool,
 ) -> Option<Entry> {
     if let [kind, name] = &block.labels[..]
         && *kind == "template_file"
@@ -312,14 +357,15 @@ fn evaluated(
         let tree = plan.within(instance, |names| names.run.tree(&rendered, &block.span));
         return Some(block.entry(tree.entries().to_vec()));
     }
-    let is_wanted = |name: &str| !META_ARGUMENTS.contains(&name);
+    let is_wanted = |name: &str| !META_ARGUMENTS.contains(&name) && is_wanted(name);
     Some(block.entry(
         plan.within_copy(instance, block, copy, |names| names.body(&block.body, &is_wanted)),
     ))
 }
 
 /// The locals and variables that no sink uses, and outputs. Whatever reads them is out of sight.
-fn unused(plan: &Plan, instance: &Rc<Instance>, block: &Block) -> Vec<(Role, Entry)> {
+fn unused(flows: &Flows, instance: &Rc<Instance>, block: &Block) -> Vec<(Role, Entry)> {
+    let Flows { plan, settings, .. } = flows;
     let entry = |name: Text, value: &hcl::Value, at: &Span| {
         block
             .entry(vec![Entry::new(name, plan.within(instance, |names| names.run.tree(value, at)))])
@@ -331,7 +377,8 @@ fn unused(plan: &Plan, instance: &Rc<Instance>, block: &Block) -> Vec<(Role, Ent
                 .body
                 .attributes
                 .iter()
-                .filter(|local| !module.uses(&format!("local.{}", local.name)));
+                .filter(|local| !module.uses(&format!("local.{}", local.name)))
+                .filter(|local| settings.reaches_attribute(instance, local));
             let of_local = |local: &hcl::Attribute| {
                 let at = &local.value.span;
                 (
@@ -341,7 +388,10 @@ fn unused(plan: &Plan, instance: &Rc<Instance>, block: &Block) -> Vec<(Role, Ent
             };
             locals.map(of_local).collect()
         }
-        ("variable", [name]) if !module.uses(&format!("var.{name}")) => {
+        ("variable", [name])
+            if !module.uses(&format!("var.{name}"))
+                && settings.reaches_variable(instance, name) =>
+        {
             let value = plan.variable(instance, name, &block.span);
             let constraint =
                 block.body.get("type").filter(|_| value.is_unknown() || value.is_empty());
@@ -356,7 +406,7 @@ fn unused(plan: &Plan, instance: &Rc<Instance>, block: &Block) -> Vec<(Role, Ent
                 ),
             )]
         }
-        ("output", [_]) => {
+        ("output", [_]) if settings.reaches_block(instance, block) => {
             let value =
                 plan.within(instance, |names| names.body(&block.body, &|name| name == "value"));
             vec![(Role::Output, block.entry(value))]
@@ -374,14 +424,14 @@ fn replaced_defaults(plan: &Plan, instance: &Instance) -> Vec<Span> {
 }
 
 /// A copy is named by its key. An index says nothing without the block's name.
-fn group(outer: &Place, block: &Block, copy: &Option<Copy>) -> Option<String> {
+fn group(outer: Option<&str>, block: &Block, copy: &Option<Copy>) -> Option<String> {
     let key = copy.as_ref().and_then(|copy| copy.key.to_known_text().ok());
     let own = key.and_then(|key| match block.body.get("count") {
         Some(_) if key == "0" => None,
         Some(_) => Some(format!("{}[{key}]", block.labels.last()?)),
         None => Some(key.to_string()),
     });
-    joined(outer.group.as_deref(), own.as_deref())
+    joined(outer, own.as_deref())
 }
 
 fn joined(outer: Option<&str>, inner: Option<&str>) -> Option<String> {

@@ -54,8 +54,9 @@ pub(in crate::facts) fn may_be_in(text: &[u8]) -> bool {
 }
 
 pub(in crate::facts) fn of_file(file: &Artifact) -> Vec<Scope> {
-    let is_worth_opening = |text: &str| may_be_in(text.as_bytes());
-    if !is_worth_opening(&file.text) {
+    let is_worth_opening =
+        |inner: &Artifact| may_be_in(inner.text.as_bytes()) || may_be_in(inner.name().as_bytes());
+    if !may_be_in(file.text.as_bytes()) {
         return Vec::new();
     }
     let query = Query { selectors: SELECTORS, is_worth_opening: &is_worth_opening };

@@ -13,6 +13,11 @@ use crate::files::path::{deployed_name, ending};
 const LONGEST_LINE: usize = 400;
 const MAX_LINES_UP: usize = 500;
 
+/// For an expression, whose number may also come from elsewhere.
+pub fn may_hold_version(text: &str) -> bool {
+    text.contains("ersion") || numbers(text.as_bytes()).next().is_some()
+}
+
 pub(in crate::facts) fn may_mention(place: &str, text: &[u8]) -> bool {
     let has = |word: &str| memmem::find(text, word.as_bytes()).is_some();
     let has_cluster = LazyCell::new(|| CLUSTERS.iter().any(|(kind, _)| has(kind)));

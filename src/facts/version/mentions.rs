@@ -2,7 +2,7 @@
 //! installer's option, or a download, package or image. Comments, prose and program code have none.
 
 use super::names::{BARE_KEYS, by_prefix, by_suffix, canonical, last_name, names_version, numbers};
-use crate::artifacts::{Artifact, Content, Format, first_statement};
+use crate::artifacts::{Artifact, Content, Format, first_statement, is_schema};
 use crate::facts::family::Family;
 use crate::facts::words::{options, service_words};
 use crate::files::path::{base_name, is_in_any};
@@ -191,7 +191,7 @@ impl Mentions {
         }
         value.items().iter().for_each(|item| self.in_value(item, around));
         let text = |key| value.text_at(key).map_or("", Text::as_str);
-        if value.entries().is_empty() || text("kind") == "CustomResourceDefinition" {
+        if value.entries().is_empty() || is_schema(value) {
             return;
         }
         let group = text("apiVersion").split('/').next().unwrap_or_default();

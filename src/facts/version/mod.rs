@@ -7,6 +7,7 @@ mod names;
 
 use choice::agreed_version;
 pub(super) use choice::{Asker, Verdict};
+pub use marker::may_hold_version;
 pub(super) use marker::may_mention;
 pub(super) use mentions::{Mention, mentions};
 pub use names::{canonical, names_version};

@@ -2,6 +2,9 @@
 //! what stands around it in a download, a package or an image.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use crate::facts::family::Family;
 use crate::kubelet::catalog::NEWEST;
@@ -73,17 +76,20 @@ pub fn canonical(name: &str) -> String {
 /// Whether a key or a variable has a name that people give the Kubernetes version of their nodes.
 pub fn names_version(key: &str) -> bool {
     let name = canonical(key);
-    if ["clusterversion", "minmasterversion", "nodeversion", "controlplaneversion"]
-        .contains(&&*name)
-    {
+    if matches!(
+        &*name,
+        "clusterversion" | "minmasterversion" | "nodeversion" | "controlplaneversion"
+    ) {
         return true;
     }
-    if !SUBJECTS.iter().any(|subject| name.contains(subject)) {
+    // Nearly every key is asked about, and all subjects but one have this letter.
+    if !name.contains('k') && !name.contains("orchestrator") {
         return false;
     }
     let mut stem = name.strip_prefix("version").unwrap_or(&name);
     let is_subject = SUBJECTS.contains(&stem);
-    while let Some(rest) = QUALIFIERS.split(' ').find_map(|word| stem.strip_suffix(word)) {
+    static WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| QUALIFIERS.split(' ').collect());
+    while let Some(rest) = WORDS.iter().find_map(|word| stem.strip_suffix(word)) {
         stem = rest;
     }
     let is_qualified = stem.len() < name.len()
@@ -96,7 +102,8 @@ pub fn names_version(key: &str) -> bool {
 /// Each `1.30` or `v1.30.4` that could be a release of Kubernetes.
 pub(super) fn numbers(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let digits = |at: usize| text.iter().skip(at).take_while(|byte| byte.is_ascii_digit()).count();
-    memchr::memmem::find_iter(text, b"1.").filter_map(move |one| {
+    static START: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"1."));
+    START.find_iter(text).filter_map(move |one| {
         let start = one - usize::from(text[..one].ends_with(b"v"));
         let is_in_word =
             text[..start].last().is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'.');

@@ -109,6 +109,14 @@ impl Body {
     }
 }
 
+impl Block {
+    /// The attribute that the `steps` after a reference to this block go on to, past any copy's key.
+    pub fn attribute_in<'s>(&self, steps: &'s [Step]) -> Option<&'s str> {
+        let is_repeated = self.body.get("count").or(self.body.get("for_each")).is_some();
+        steps.get(usize::from(is_repeated)).and_then(Step::name).map(Text::as_str)
+    }
+}
+
 impl Step {
     /// The name in `.name` or `["name"]`.
     pub fn name(&self) -> Option<&Text> {
@@ -138,25 +146,24 @@ impl Expression {
     /// Calls `visit` for this expression and each one in it.
     pub fn walk(&self, visit: &mut dyn FnMut(&Expression)) {
         visit(self);
-        let mut inner = Vec::new();
+        let mut inner = |expression: &Expression| expression.walk(visit);
         match &self.form {
             Form::Literal(_) => {}
-            Form::Template(parts) => inner.extend(parts.iter().flat_map(Part::expressions)),
-            Form::List(items) | Form::Call { arguments: items, .. } => inner.extend(items),
+            Form::Template(parts) => parts.iter().flat_map(Part::expressions).for_each(inner),
+            Form::List(items) | Form::Call { arguments: items, .. } => items.iter().for_each(inner),
             Form::Object(entries) => {
-                inner.extend(entries.iter().flat_map(|(key, value)| [key, value]))
+                entries.iter().flat_map(|(key, value)| [key, value]).for_each(inner)
             }
-            Form::Reference(_, steps) => inner.extend(indexes(steps)),
-            Form::Traversal(start, steps) => inner.extend(indexes(steps).chain([&**start])),
-            Form::Unary(_, operand) => inner.push(operand),
-            Form::Binary(_, operands) => inner.extend(operands.iter()),
-            Form::Conditional(parts) => inner.extend(parts.iter()),
+            Form::Reference(_, steps) => indexes(steps).for_each(inner),
+            Form::Traversal(start, steps) => indexes(steps).chain([&**start]).for_each(inner),
+            Form::Unary(_, operand) => inner(operand),
+            Form::Binary(_, operands) => operands.iter().for_each(inner),
+            Form::Conditional(parts) => parts.iter().for_each(inner),
             Form::For(all) => {
-                inner.extend([&all.each.collection, &all.value]);
-                inner.extend(all.key.iter().chain(&all.condition));
+                let parts = [&all.each.collection, &all.value].into_iter();
+                parts.chain(&all.key).chain(&all.condition).for_each(inner)
             }
         }
-        inner.into_iter().for_each(|expression| expression.walk(visit));
     }
 }
 

@@ -30,13 +30,15 @@ impl Shape {
     pub(super) fn of(line: &str) -> Option<Self> {
         let content = line.trim();
         let is_key = !content.starts_with(['{', '[']);
+        let has_comment = content.as_bytes().contains(&b'#');
+        let code = if has_comment { content.split(" #").next()?.trim_end() } else { content };
         let form = match content {
             _ if content.is_empty() || content.starts_with('#') => return None,
-            _ if content.trim_matches([HOLE, ' ']).is_empty() => Form::Unknown,
+            _ if content.chars().all(|sign| sign == HOLE || sign == ' ') => Form::Unknown,
             "---" => Form::Separator,
             _ if content == "-" || content.starts_with("- ") => Form::Item,
             _ if content.ends_with('\\') => Form::Continued,
-            _ if is_key && content.split(" #").next()?.trim_end().ends_with(':') => Form::Parent,
+            _ if is_key && code.ends_with(':') => Form::Parent,
             _ if is_key && content.contains(": ") => Form::Entry,
             _ => Form::Other,
         };
@@ -77,18 +79,28 @@ pub(super) fn join(lines: Vec<Line>, place: &Span) -> Text {
         Line::Written(text) => Shape::of(text),
         Line::Masked(shape, _) => Some(*shape),
     };
-    let mut following = vec![None; lines.len()];
-    for index in (1..lines.len()).rev() {
-        let known = shape(&lines[index]).filter(|shape| shape.form != Form::Unknown);
-        following[index - 1] = known.or(following[index]);
-    }
+    // Only the lines around a masked one need their shapes.
+    let is_masked = |line: &Line| matches!(line, Line::Masked(..));
+    let last = lines.iter().rposition(is_masked).unwrap_or(0);
     let mut above = Above::default();
-    let parts = lines.into_iter().zip(following).map(|(line, next)| {
+    let mut following = (0, None);
+    let parts = lines.iter().enumerate().map(|(index, line)| {
         let text = match line {
-            Line::Written(text) => text,
-            Line::Masked(shape, span) => Text::derived(above.stand_in(shape, next), &span),
+            Line::Written(text) => text.clone(),
+            Line::Masked(own, span) => {
+                if following.0 <= index {
+                    let known = |at| {
+                        Some((at, shape(&lines[at]).filter(|next| next.form != Form::Unknown)?))
+                    };
+                    let next = (index + 1..lines.len()).find_map(known);
+                    following = next.map_or((lines.len(), None), |(at, next)| (at, Some(next)));
+                }
+                Text::derived(above.stand_in(*own, following.1), span)
+            }
         };
-        text.lines().for_each(|line| above.push(line));
+        if index < last {
+            text.lines().for_each(|line| above.push(line));
+        }
         text
     });
     Text::concat(parts, place)

@@ -34,18 +34,19 @@ pub(super) fn scan(text: &str, syntaxes: &[Syntax]) -> Vec<Tag> {
     let mut tags = Vec::new();
     let mut in_comment = false;
     let mut at = 0;
-    while let Some(offset) = text.as_bytes()[at..].iter().position(|byte| b"{$%<#\n".contains(byte))
-    {
+    let is_sign = |byte: &u8| matches!(byte, b'{' | b'$' | b'%' | b'<' | b'#' | b'\n');
+    while let Some(offset) = text.as_bytes()[at..].iter().position(is_sign) {
         at += offset;
         let (before, rest) = text.split_at(at);
         let mut length = 1;
         if let Some(next) = rest.strip_prefix('\n') {
             in_comment = false;
             let next = next.trim_start_matches(' ');
-            let may_be_placeholder = next.starts_with(|it: char| !it.is_ascii_lowercase());
+            let may_be_placeholder = scanner.has(Syntax::PlaceholderLine)
+                && next.starts_with(|first: char| !first.is_ascii_lowercase());
             let line =
                 may_be_placeholder.then(|| next.lines().next()).flatten().unwrap_or_default();
-            if scanner.has(Syntax::PlaceholderLine) && is_placeholder_line(line) {
+            if may_be_placeholder && is_placeholder_line(line) {
                 let start = text.len() - next.len();
                 tags.push(Tag { range: start..start + line.trim_end().len(), role: Role::Value });
                 length = start + line.len() - at;

@@ -93,6 +93,12 @@ def faulty_configs(folder: Path, count: int) -> None:
         write(numbered(folder, number), config(number) + "enforceNodeAllocatable: ['pods,none']\n")
 
 
+def fixable_configs(folder: Path, count: int) -> None:
+    """Each has an error with a safe fix."""
+    for number in range(count):
+        write(numbered(folder, number), config(number) + 'serializeImagePulls: "false"\n')
+
+
 def bystanders(folder: Path, count: int) -> None:
     """Other people's manifests, and one config."""
     write(folder / "kubelet.yaml", config(0))

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import inputs
+from . import inputs, server
 
 PROJECT = Path(__file__).resolve().parents[2]
 
@@ -42,22 +42,31 @@ LARGER = [
 
 
 def median_seconds(command: list[str], scratch: Path, may_fail: bool = False) -> float:
+    return timed(command, scratch, *(["--ignore-failure"] if may_fail else []))["median"]
+
+
+def processor_seconds(command: list[str], scratch: Path, *options: str) -> float:
+    times = timed(command, scratch, "--ignore-failure", *options)
+    return times["user"] + times["system"]
+
+
+def timed(command: list[str], scratch: Path, *more: str) -> dict[str, float]:
     results = scratch / "hyperfine.json"
     runs = ["--warmup", "1", "--runs", "5"]
     # grep stops at the first match when it writes to /dev/null, so all write to a pipe.
-    options = ["--shell=none", "--output=pipe", "--export-json", str(results)]
-    options += ["--ignore-failure"] if may_fail else []
+    options = ["--shell=none", "--output=pipe", "--export-json", str(results), *more]
     subprocess.run(
         ["hyperfine", *options, *runs, shlex.join(command)], check=True, capture_output=True
     )
-    return float(json.loads(results.read_text())["results"][0]["median"])
+    result = json.loads(results.read_text())["results"][0]
+    return {name: float(result[name]) for name in ("median", "user", "system")}
 
 
 def peak_megabytes(command: list[str], scratch: Path, status: int = 0) -> float:
     """Also makes sure of the exit status, so that no early exit is timed."""
     figure = scratch / "memory"
-    timed = ["time", "--quiet", "-f", "%M", "-o", str(figure), *command]
-    found = subprocess.run(timed, stdout=subprocess.DEVNULL, check=False).returncode
+    measured = ["time", "--quiet", "-f", "%M", "-o", str(figure), *command]
+    found = subprocess.run(measured, stdout=subprocess.DEVNULL, check=False).returncode
     if found != status:
         sys.exit(f"benchmark: {shlex.join(command)} gave status {found}, not {status}")
     return int(figure.read_text()) * 1024 / 1e6
@@ -97,15 +106,55 @@ def measure_named(binary: Path, scratch: Path) -> str:
     return row("One config, named in a project of 10,000", ours, megabytes, "grep", grep)
 
 
+def measure_stdin(binary: Path, scratch: Path) -> str:
+    file = scratch / "config.yaml"
+    inputs.write(file, inputs.config(0))
+    ours = timed([str(binary), "-"], scratch, "--input", str(file))["median"]
+    grep = timed(["grep", "-c", "kubelet"], scratch, "--input", str(file))["median"]
+    return f"| 1 config on standard input | {ours * 1000:,.0f} ms | | {ours / grep:.1f} times grep |"
+
+
 def measure_upgrade(binary: Path, scratch: Path) -> str:
     folder = scratch / "input"
     inputs.configs(folder, 2_000)
     options = ["-k", "1.31", "--fail-on", "never", str(folder)]
     command = [str(binary), "upgrade", "--to", "1.37", *options]
-    megabytes, ours = peak_megabytes(command, scratch), median_seconds(command, scratch)
-    check = median_seconds([str(binary), *options], scratch)
+    megabytes, ours = peak_megabytes(command, scratch), processor_seconds(command, scratch)
+    check = processor_seconds([str(binary), *options], scratch)
     shutil.rmtree(folder)
-    return row("`upgrade` of 2,000 configs over six releases", ours, megabytes, "a check", check)
+    name = "`upgrade` of 2,000 configs over six releases, processor time"
+    return row(name, ours, megabytes, "a check", check)
+
+
+def measure_fix(binary: Path, scratch: Path) -> str:
+    original, folder = scratch / "original", scratch / "input"
+    inputs.fixable_configs(original, 2_000)
+    shutil.copytree(original, folder)
+    check = processor_seconds([str(binary), str(folder)], scratch)
+    command = [str(binary), "--fix", str(folder)]
+    megabytes = peak_megabytes(command, scratch)
+    restore = shlex.join(["cp", "-r", f"{original}/.", str(folder)])
+    ours = processor_seconds(command, scratch, "--prepare", restore)
+    shutil.rmtree(folder)
+    return row("`--fix` of 2,000 configs, processor time", ours, megabytes, "a check", check)
+
+
+def measure_server(binary: Path, scratch: Path) -> str:
+    folder = scratch / "input"
+    inputs.inventory(folder, 2_000)
+    inputs.write(folder / ".git/HEAD", "")
+    shared = folder / "group_vars/k8s_cluster/k8s-cluster.yml"
+    groups = [folder / f"group_vars/pool_{number}.yml" for number in range(9)]
+    check = median_seconds([str(binary), str(folder)], scratch)
+    rows = []
+    for name, edited in [("one group's variables", groups[0]), ("all hosts' variables", shared)]:
+        ours = server.keystroke_seconds(binary, [shared, *groups], edited)
+        rows.append(
+            f"| A keystroke in {name}, with 2,000 hosts and ten open files | "
+            f"{ours * 1000:,.0f} ms | | {ours / check:.1f} times a cold check |"
+        )
+    shutil.rmtree(folder)
+    return "\n".join(rows)
 
 
 def measure_repositories(binary: Path, scratch: Path, folder: Path) -> str:
@@ -168,9 +217,9 @@ def main() -> None:
         scratch = Path(folder)
         for workload in WORKLOADS + ([] if options.quick else LARGER):
             print(measure(workload, binary, scratch), flush=True)
-        print(measure_named(binary, scratch))
-        print(measure_upgrade(binary, scratch))
-        print(measure_diff(binary, scratch))
+        others = [measure_named, measure_stdin, measure_upgrade, measure_fix, measure_server]
+        for measure_other in [*others, measure_diff]:
+            print(measure_other(binary, scratch), flush=True)
         print(measure_why(binary, scratch, 100 if options.quick else 1_000))
         if options.repositories:
             print(measure_repositories(binary, scratch, options.repositories))

@@ -1,5 +1,8 @@
 //! What tells Ansible's files before they are parsed: the folders that it goes by, and how they start.
 
+use std::path::Path;
+
+use crate::files::Files;
 use crate::files::path::{ancestors, base_name, ending, is_in_any, parent};
 
 /// Those of a role.
@@ -21,9 +24,30 @@ pub fn role_around(place: &str) -> Option<&str> {
     in_roles.first().or(others.last()).copied()
 }
 
-/// Whether a playbook or an inventory is one that Molecule or `ansible-test` tries a role with.
-pub fn is_for_tests(place: &str) -> bool {
-    is_in_any(place, &["molecule", "tests"])
+/// Whether a playbook or an inventory is one that Molecule tries a role with, or lies in the `tests`
+/// of a role or a collection.
+pub fn is_for_tests(place: &str, files: &Files) -> bool {
+    let is_tested =
+        |folder: &str| is_role(folder, files) || files.has(&Path::new(folder).join("galaxy.yml"));
+    let top = files.top_of(place);
+    ancestors(place).take_while(|folder| *folder != top).any(|folder| match base_name(folder) {
+        "molecule" => true,
+        "tests" => is_tested(parent(folder)),
+        _ => false,
+    })
+}
+
+/// Whether a folder has a file that Ansible starts a role from, or lies where it looks for roles
+/// and is no chart.
+pub fn is_role(folder: &str, files: &Files) -> bool {
+    let inside = |path: &str| Path::new(folder).join(path);
+    let has_main = |part: &&str| {
+        let main = |ending| files.has(&inside(&format!("{part}/main{ending}")));
+        [".yml", ".yaml", ""].into_iter().any(main)
+            || !files.under(&inside(&format!("{part}/main"))).is_empty()
+    };
+    base_name(parent(folder)) == "roles" && !files.has(&inside("Chart.yaml"))
+        || ["tasks", "defaults"].iter().any(has_main)
 }
 
 /// The cheap test for a playbook or an inventory: it starts as one, and has the key or the section.

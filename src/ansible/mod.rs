@@ -25,7 +25,9 @@ pub use disk::Written;
 pub use inventory::Inventory;
 pub use inventory_file::{Format, is_dynamic};
 pub use jinja::{Point, is_template, point, printed, to_bool, words_in_templates, words_in_value};
-pub use layout::{is_for_tests, may_be_data, may_define_variables, may_have_hosts, role_around};
+pub use layout::{
+    is_for_tests, is_role, may_be_data, may_define_variables, may_have_hosts, role_around,
+};
 pub use library::Library;
 pub use patterns::Members;
 pub use playbook::Playbook;

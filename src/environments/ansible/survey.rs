@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::site::Site;
 use crate::ansible::{
-    Format, Library, Playbook, folder_around, is_for_tests, may_be_data, may_define_variables,
-    may_have_hosts, role_around,
+    Format, Library, Playbook, folder_around, is_for_tests, is_role, may_be_data,
+    may_define_variables, may_have_hosts, role_around,
 };
-use crate::files::path::{base_name, below, parent};
+use crate::files::path::parent;
 use crate::files::{Files, Glance, display_name};
 use crate::syntax::SourceFile;
 
@@ -21,10 +21,7 @@ pub(super) struct Survey {
 
 /// The folder of the role that a file is in. A chart has `templates` too, but no tasks.
 pub(super) fn role_of<'p>(place: &'p str, files: &Files) -> Option<&'p str> {
-    role_around(place).filter(|role| {
-        let has = |part: &&str| !files.under(&Path::new(role).join(part)).is_empty();
-        base_name(parent(role)) == "roles" || ["tasks", "defaults"].iter().any(has)
-    })
+    role_around(place).filter(|role| is_role(role, files))
 }
 
 pub(super) fn is_ansibles(file: &SourceFile, files: &Files) -> bool {
@@ -36,8 +33,7 @@ pub(super) fn is_ansibles(file: &SourceFile, files: &Files) -> bool {
 impl Survey {
     pub fn of(places: &[String], library: &Library) -> Self {
         let files = library.files;
-        let top = places.first().map_or("", |place| files.top_of(place));
-        let is_own = |place: &&String| !is_for_tests(below(top, place).unwrap_or(place));
+        let is_own = |place: &&String| !is_for_tests(place, files);
         let (in_folders, others): (Vec<_>, Vec<_>) = places
             .iter()
             .filter(is_own)

@@ -66,6 +66,7 @@ fn finding(config: &Config, span: Span, setting: Option<(String, String)>) -> Op
     let why = evident.as_ref().or_else(|| trail?.why_unknown(&span));
     let reason = match why {
         Some(Unknown::Host(_)) => return None,
+        Some(Unknown::Malformed(fault)) => &format!("{} does not parse", fault.file.place),
         Some(why) => why.reason(),
         None => "it uses a variable with no known value",
     };

@@ -51,7 +51,9 @@ pub(super) fn runs<'i>(
     fields.extend(["IsInstall", "IsUpgrade", "Revision"].map(|name| (name, of_cluster(place))));
     let about = machine.object(fields, place);
     let is_from_set = |value: &Value| release.sets.iter().any(|set| set.contains(&value.span));
-    let values = machine.values(&root.values, &is_from_set);
+    let layers = release.layers.iter().chain(&root.chart.defaults);
+    let faults = Vec::from_iter(layers.filter_map(|layer| Some(&layer.fault.as_ref()?.span)));
+    let values = machine.values(&root.values, &is_from_set, &faults);
     let mut runs = Vec::new();
     add_runs(machine, root, &root.name, values, &about, None, &mut runs);
     runs
@@ -88,8 +90,10 @@ fn add_runs<'i>(
     let mut fields = Vec::new();
     for (key, entry) in keys.iter().zip(chart.manifest.entries()) {
         let value = entry.value.scalar_text().map(Operand::string);
-        fields
-            .push((key.as_str(), value.unwrap_or_else(|| machine.values(&entry.value, &|_| true))));
+        fields.push((
+            key.as_str(),
+            value.unwrap_or_else(|| machine.values(&entry.value, &|_| true, &[])),
+        ));
     }
     fields.push(("Name", Operand::string(instance.name.clone())));
     let fields = vec![

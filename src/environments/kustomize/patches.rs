@@ -8,7 +8,7 @@ use super::object::{Object, Selector, nested, string, string_at};
 use crate::environments::unapplied_patch;
 use crate::syntax::json_patch::{self, merge_patches};
 use crate::syntax::merge::{Merge, Nulls};
-use crate::syntax::{Data, Entry, SourceFile, Span, Style, Text, Unknown, Value, document};
+use crate::syntax::{Data, Entry, SourceFile, Style, Text, Unknown, Value, document};
 
 /// Kustomize has no schema for a custom resource, so its lists are replaced.
 const RULES: Merge = Merge { nulls: Nulls::Delete, has_directives: true, ..Merge::DEEP };
@@ -54,7 +54,10 @@ impl Build<'_> {
             return;
         }
         let Some((patches, file)) = self.inline_or_file(folder, given) else {
-            return self.lose(target.as_ref(), &given.span());
+            let is_here =
+                self.index.file(place_of(folder, given)).is_some() || given.contains('\n');
+            let why = if is_here { Unknown::Malformed } else { Unknown::Remote };
+            return self.lose(target.as_ref(), why(given.span()));
         };
         for patch in &patches {
             let is_for = |object: &Object| {
@@ -127,8 +130,9 @@ impl Build<'_> {
     }
 
     /// A patch that cannot be read may have changed anything in its targets.
-    fn lose(&mut self, target: Option<&Selector>, patch: &Span) {
-        self.trail.unknown(patch, Unknown::Remote(patch.clone()));
+    fn lose(&mut self, target: Option<&Selector>, why: Unknown) {
+        let patch = &why.span().clone();
+        self.trail.unknown(patch, why);
         for object in self
             .objects
             .iter_mut()

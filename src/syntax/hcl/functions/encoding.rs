@@ -55,6 +55,9 @@ fn yamldecode(call: &Call) -> Outcome {
     match (&documents.values[..], documents.error) {
         ([document], None) => decoded(call, document),
         // Terraform's parser may take what the kubelet's does not.
+        (_, Some(error)) if !call.text(0)?.has_hole() => {
+            Err(Stop::Unknown(syntax::Unknown::Malformed(error.span)))
+        }
         _ => Err(call.unsure()),
     }
 }

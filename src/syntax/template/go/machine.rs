@@ -129,8 +129,17 @@ impl<'a> Machine<'a> {
     }
 
     /// A chart's values. Helm reads each number as a float, but for those that `--set` gives.
-    pub fn values(&mut self, tree: &Value, is_from_set: &dyn Fn(&Value) -> bool) -> Operand {
-        let why_unknown = &|span: &Span| Unknown::Remote(span.clone());
+    /// `faults` are the places where files of values do not parse.
+    pub fn values(
+        &mut self,
+        tree: &Value,
+        is_from_set: &dyn Fn(&Value) -> bool,
+        faults: &[&Span],
+    ) -> Operand {
+        let why_unknown = &|span: &Span| match faults.contains(&span) {
+            true => Unknown::Malformed(span.clone()),
+            false => Unknown::Remote(span.clone()),
+        };
         self.heap.import(tree, &Reading { is_input: true, keeps_integer: is_from_set, why_unknown })
     }
 

@@ -27,7 +27,7 @@ pub fn render(text: &Text, dot: &Value) -> (Text, Trail) {
     let (library, whole) = (Library::default(), text.span());
     let mode = Mode { expects_more_values: true, forces_arms: false };
     let mut machine = Machine::new(&library, &|_| None, mode);
-    let dot = machine.values(dot, &|_| true);
+    let dot = machine.values(dot, &|_| true, &[]);
     let rendered = Template::parse(text).and_then(|template| {
         machine.local.extend_from_slice(&template.definitions);
         machine.render(&template, &dot).ok()

@@ -26,17 +26,26 @@ pub fn start(command: &Command) -> Option<(Node, Option<Mounts>)> {
     Some((node, start.mounts))
 }
 
-/// A line of kubelet options that runs as a command, since the line before it lacks its `\`.
+/// A line of kubelet options that runs as a command, since the line before it is not continued.
 pub fn lost_continuation(before: &Command, command: &Command) -> Option<Finding> {
     let option = command.words.first()?;
     let name = option.strip_prefix("--")?.split('=').next()?;
-    let is_ours = name.starts_with("kubelet-") || command::kubelet(&before.words, &[]).is_some();
-    let follows = before.words.last()?.span().end().line + 1 == option.span().line();
-    (is_ours && follows && !before.words.first()?.starts_with(['-', HOLE])).then(|| {
-        let message = format!(
-            "`--{name}` never reaches the kubelet, since the line before it does not end with `\\`"
-        );
-        let finding = BROKEN_CONTINUATION.at(option.span(), message).severity(Severity::Warning);
-        finding.help("end the line before it with `\\`, and put nothing after that")
-    })
+    let is_ours = name.starts_with("kubelet-")
+        || command.words.iter().any(|word| word.starts_with("--extra-config=kubelet."))
+        || command::kubelet(&before.words, &[]).is_some();
+    let (end, start) = (before.words.last()?.span(), option.span());
+    let between = end.file.text.get(end.range().end..start.range().start)?;
+    let (cause, help) = match Vec::from_iter(between.split('\n').map(str::trim))[..] {
+        _ if !is_ours || before.words.first()?.starts_with(['-', HOLE]) => return None,
+        [_, _] => (
+            "the line before it does not end with `\\`",
+            "end the line before it with `\\`, and put nothing after that",
+        ),
+        ["\\", comment, ..] if comment.starts_with('#') => {
+            ("a comment above it ends the command", "move the comment above the command")
+        }
+        _ => return None,
+    };
+    let message = format!("`--{name}` never reaches the kubelet, since {cause}");
+    Some(BROKEN_CONTINUATION.at(start, message).severity(Severity::Warning).help(help))
 }

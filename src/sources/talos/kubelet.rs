@@ -32,16 +32,14 @@ pub fn node(patches: &Patches, role: Option<Role>, is_whole: bool) -> Option<Nod
         }
     }
     node.findings = findings;
-    let supplied = node.documents.len();
     for Entry { value: section, .. } in &sections {
         let column = if section.get("kind").is_some() { DOCUMENT } else { MACHINE };
         TALOS.in_column(column).read(&mut node, &in_yaml_1_2(section));
         node.version = section.text_at("image").and_then(version_of_image).or(node.version);
     }
-    let is_empty = node.documents.len() == supplied && node.args.is_empty();
     TALOS.finish(&mut node);
     machine::check(&mut node, all, role);
-    (whole.is_some() || !is_empty || !node.findings.is_empty()).then_some(node)
+    (!sections.is_empty() || !node.findings.is_empty()).then_some(node)
 }
 
 /// Talos reads YAML 1.2, in which `yes`, `no`, `on` and `off` are strings.

@@ -1,9 +1,10 @@
 //! What holds a line that looks like a setting: an entry, a command's word, or just its statement.
 //! That decides whether the setting was judged, since a claim covers a setting and not its file.
 
-use crate::artifacts::{Artifact, Claims, Content, is_prose_entry};
+use crate::artifacts::config::has_kubelet_fields;
+use crate::artifacts::{Artifact, Claims, Content, is_prose_entry, name_with};
 use crate::kubelet::KIND;
-use crate::syntax::{Span, Text, Value};
+use crate::syntax::{Entry, Span, Text, Value};
 
 /// Whether the setting that `name` starts is judged, only spoken of, or left to an inner file.
 pub(super) fn is_accounted_for(artifact: &Artifact, name: &Text, claims: &Claims) -> bool {
@@ -14,46 +15,61 @@ pub(super) fn is_accounted_for(artifact: &Artifact, name: &Text, claims: &Claims
     if artifact.children().iter().filter(is_file).any(|child| holds_it(&child.text)) {
         return true;
     }
-    let by_structure = match artifact.content() {
-        Content::Data(parsed) => {
-            let mut documents = parsed.documents.iter();
-            let found = documents.find_map(|document| in_value("", document, &place, claims));
-            // What evaluation has left out reaches no node.
-            found.unwrap_or(artifact.is_evaluated())
+    let holder = artifact.documents().iter().find_map(|top| Holder::of("", top, &place));
+    let by_structure = match (holder, artifact.content()) {
+        (Some(Holder::Prose), _) => true,
+        (Some(Holder::Config(config)), _) => claims.touches(&config.span),
+        (Some(Holder::Entry { is_alone, value }), _) => {
+            claims.touches_value(value) || is_alone && name_with(artifact, &["kubelet"]).is_none()
         }
-        Content::Commands(commands) => commands.iter().any(|command| {
+        (Some(Holder::Text), _) | (None, Content::Text) => false,
+        // What evaluation has left out reaches no node.
+        (None, Content::Data(_)) => artifact.is_evaluated(),
+        (None, Content::Commands(commands)) => commands.iter().any(|command| {
             let mut words = command.words.iter().skip_while(|word| !holds_it(word));
             words.by_ref().take(2).any(|word| claims.touches_text(word))
         }),
-        Content::Text => false,
     };
     by_structure || claims.touches_text(&statement(&artifact.text, name))
 }
 
 pub(super) fn is_spoken_of(artifact: &Artifact, name: &Text) -> bool {
-    let Content::Data(parsed) = artifact.content() else { return false };
-    let none = Claims::default();
-    parsed
-        .documents
-        .iter()
-        .any(|document| in_value("", document, &name.span(), &none) == Some(true))
+    let holder = artifact.documents().iter().find_map(|top| Holder::of("", top, &name.span()));
+    matches!(holder, Some(Holder::Prose))
 }
 
-/// `None` if the place is not in the value.
-fn in_value(key: &str, value: &Value, place: &Span, claims: &Claims) -> Option<bool> {
-    let is_config = value.text_at("kind").is_some_and(|kind| kind == KIND);
-    let is_settled = is_prose_entry(key, value) || is_config && claims.touches(&value.span);
-    if is_settled && value.span.contains(place) {
-        return Some(true);
+enum Holder<'a> {
+    Prose,
+    Config(&'a Value),
+    /// One that `is_alone` stands deep in a document, among keys that are not the kubelet's.
+    Entry {
+        is_alone: bool,
+        value: &'a Value,
+    },
+    Text,
+}
+
+impl<'a> Holder<'a> {
+    /// `None` if the place is not in the value.
+    fn of(key: &str, value: &'a Value, place: &Span) -> Option<Self> {
+        let is_config = value.text_at("kind").is_some_and(|kind| kind == KIND);
+        if (is_config || is_prose_entry(key, value)) && value.span.contains(place) {
+            return Some(if is_config { Self::Config(value) } else { Self::Prose });
+        }
+        let is_alone = || !key.is_empty() && !has_kubelet_fields(value);
+        let in_entry = |entry: &'a Entry| match entry.key.span().contains(place) {
+            true => Some(Self::Entry { is_alone: is_alone(), value: &entry.value }),
+            false => Self::of(&entry.key, &entry.value, place),
+        };
+        let in_items = || value.items().iter().find_map(|item| Self::of(key, item, place));
+        let in_text = || value.as_text()?.spans().find(|piece| piece.contains(place));
+        value
+            .entries()
+            .iter()
+            .find_map(in_entry)
+            .or_else(in_items)
+            .or_else(|| in_text().map(|_| Self::Text))
     }
-    let of_entries =
-        value.entries().iter().find_map(|entry| match entry.key.span().contains(place) {
-            true => Some(claims.touches_value(&entry.value)),
-            false => in_value(&entry.key, &entry.value, place, claims),
-        });
-    let of_items = || value.items().iter().find_map(|item| in_value(key, item, place, claims));
-    let of_text = || value.as_text()?.spans().any(|piece| piece.contains(place)).then_some(false);
-    of_entries.or_else(of_items).or_else(of_text)
 }
 
 /// The line of a name, and the deeper ones that follow it.

@@ -4,9 +4,9 @@
 use foldhash::HashMap;
 
 use crate::ansible::may_define_variables;
-use crate::artifacts::{Artifact, Claims, Content, Format, unchecked};
+use crate::artifacts::{Artifact, Claims, Format, unchecked};
 use crate::finding::Finding;
-use crate::syntax::{Entry, Span, Value};
+use crate::syntax::{Entry, Span, Text, Value, template};
 
 /// Names each definition that a tag within a kubelet's settings may stand for.
 pub fn unfollowed(artifacts: &[&Artifact], claims: &Claims) -> Vec<Finding> {
@@ -15,29 +15,26 @@ pub fn unfollowed(artifacts: &[&Artifact], claims: &Claims) -> Vec<Finding> {
     // Ansible's variables are followed to where they go.
     let data = data.filter(|one| !may_define_variables(&one.file().place));
     let definition = |artifact: &&Artifact| {
-        let Content::Data(parsed) = artifact.content() else { return None };
-        let is_input = |entry: &Entry| {
-            tags.contains_key(entry.key.as_str())
-                && entry
-                    .value
-                    .scalar_text()
-                    .is_some_and(|text| !text.is_empty() && !text.has_hole())
-                && !claims.touches(&entry.value.span)
+        let is_input = |Entry { key, value, .. }: &Entry| {
+            let is_known = |text: Text| !text.is_empty() && !text.has_hole();
+            tags.contains_key(key.as_str())
+                && value.scalar_text().is_some_and(is_known)
+                && !claims.touches(&value.span)
         };
-        let entry = parsed.documents.iter().find_map(|document| find(document, &is_input))?;
+        let entry = artifact.documents().iter().find_map(|document| find(document, &is_input))?;
         let finding = unchecked(entry.key.span(), "the tool that fills them in is not followed");
         Some(finding.related(tags[entry.key.as_str()].clone(), "used here"))
     };
     data.filter_map(definition).collect()
 }
 
-/// Each `{{ … }}` that is judged as a hole, by the last name before its filters.
+/// Each tag that is judged as a hole, by the last name before its filters.
 fn tags<'a>(artifact: &'a Artifact, claims: &Claims) -> impl Iterator<Item = (&'a str, Span)> {
-    artifact.text.as_str().split("{{").skip(1).filter_map(move |rest| {
-        let expression = rest.split_once("}}")?.0.split('|').next()?;
-        let mut words =
-            expression.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        let name = words.find(|word| !word.is_empty())?;
+    let all = artifact.text.contains("{{").then(|| template::tags_in(&artifact.text));
+    all.into_iter().flatten().filter_map(move |(range, _)| {
+        let expression = artifact.text.as_str()[range].strip_prefix("{{")?.split('|').next()?;
+        let is_sign = |letter: char| !letter.is_alphanumeric() && letter != '_';
+        let name = expression.rsplit(is_sign).find(|word| !word.is_empty())?;
         let span = artifact.text.part(name).span();
         // A single word, such as `name`, is a key in too many files.
         (name.contains('_') && claims.touches(&span)).then_some((name, span))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::description::is_description;
 use super::lines;
-use crate::artifacts::{Artifact, Format, UNCHECKED_SETTINGS, is_prose, is_vendored, unchecked};
+use crate::artifacts::{Artifact, Format, UNCHECKED_SETTINGS, is_prose, unchecked};
 use crate::files::Files;
 use crate::finding::Finding;
 use crate::kubelet::KIND;
@@ -23,7 +23,6 @@ pub fn too_large(file: &Arc<SourceFile>, excess: &str, files: &Files) -> Option<
         return None;
     }
     let is_silent = is_prose(&file.place)
-        || is_vendored(&file.place)
         || head.contains("CustomResourceDefinition")
         || is_description(&Artifact::of_text(file, head));
     let setting = (!is_silent).then(|| lines::settings(&text, Format::Other).next())??;

@@ -14,38 +14,15 @@ pub const MARKERS: &[&str] =
 const LONGEST_LINE: usize = 2000;
 
 /// How the fields and flags start that no other program has, in lower case and without separators.
+#[rustfmt::skip]
 const OWN_SETTINGS: [&str; 31] = [
-    "allowedunsafesysctls",
-    "cgroupdriver",
-    "cgroupsperqos",
-    "clusterdns",
-    "containerlogmax",
-    "cpucfsquota",
-    "cpumanager",
-    "enforcenodeallocatable",
-    "eviction",
-    "failswapon",
-    "imagecredentialprovider",
-    "imagegc",
-    "kubereserved",
-    "maxparallelimagepulls",
-    "maxpods",
-    "memorymanager",
-    "nodestatusupdatefrequency",
-    "podmanifestpath",
-    "podpidslimit",
-    "protectkerneldefaults",
-    "readonlyport",
-    "registerwithtaints",
-    "registrypull",
-    "reservedsystemcpus",
-    "rotateservercertificates",
-    "serializeimagepulls",
-    "servertlsbootstrap",
-    "shutdowngraceperiod",
-    "staticpodpath",
-    "systemreserved",
-    "topologymanager",
+    "allowedunsafesysctls", "cgroupdriver", "cgroupsperqos", "clusterdns", "containerlogmax",
+    "cpucfsquota", "cpumanager", "enforcenodeallocatable", "eviction", "failswapon",
+    "imagecredentialprovider", "imagegc", "kubereserved", "maxparallelimagepulls", "maxpods",
+    "memorymanager", "nodestatusupdatefrequency", "podmanifestpath", "podpidslimit",
+    "protectkerneldefaults", "readonlyport", "registerwithtaints", "registrypull",
+    "reservedsystemcpus", "rotateservercertificates", "serializeimagepulls", "servertlsbootstrap",
+    "shutdowngraceperiod", "staticpodpath", "systemreserved", "topologymanager",
 ];
 
 /// Other things have keys of these names, but no other program has such flags.
@@ -53,17 +30,12 @@ const OWN_FLAGS: [&str; 4] =
     ["bootstrap-kubeconfig", "node-labels", "node-ip", "pod-infra-container-image"];
 
 /// What follows `kubelet` in the name of something that holds its settings.
-const HOLDERS: [&str; 14] = [
+const HOLDERS: [&str; 9] = [
     "arg",
     "args",
     "arguments",
     "config",
     "configuration",
-    "customflags",
-    "extraarg",
-    "extraargs",
-    "extraconfig",
-    "extraflags",
     "flags",
     "kubeadmargs",
     "options",
@@ -140,32 +112,11 @@ fn is_comment(line: &str) -> bool {
 
 /// A message, a test or a description.
 fn is_talk(line: &str) -> bool {
-    const VERBS: [&str; 25] = [
-        "assert",
-        "description",
-        "dynamic",
-        "echo",
-        "elif",
-        "error",
-        "error_message",
-        "expect",
-        "expr",
-        "grep",
-        "help",
-        "if",
-        "info",
-        "log",
-        "log_info",
-        "logger",
-        "msg",
-        "output",
-        "name",
-        "print",
-        "printf",
-        "regexp",
-        "variable",
-        "warn",
-        "when",
+    #[rustfmt::skip]
+    const VERBS: [&str; 24] = [
+        "assert", "description", "dynamic", "echo", "elif", "error", "error_message", "expect", "expr",
+        "help", "if", "info", "log", "log_info", "logger", "msg", "output", "name", "print", "printf",
+        "regexp", "variable", "warn", "when",
     ];
     let first =
         line.trim_start_matches(['-', ' ', '"']).split([' ', ':', '(', '.', '"', '=']).next();
@@ -230,13 +181,16 @@ fn set_in<'a>(line: &'a str, next: &str) -> Option<&'a str> {
         }
         let rest = rest.trim_start_matches(['"', '\'', ']', ' ', '\t', '+']);
         let value = ["=>", ":=", ":", "="].iter().find_map(|sign| rest.strip_prefix(sign));
+        // A block's name starts its line, and `a=1;name=2` is another program's list.
+        let before = &line[..word.as_ptr().addr() - line.as_ptr().addr()];
+        let block = (before.is_empty() && rest == "{").then_some(rest);
         *word == KIND && line.contains("kind") && !line.contains("==")
             || word.starts_with("settings.kubernetes")
             || word.split_once('.').is_some_and(|(holder, flag)| {
                 is_holder(holder) && FlagSpec::find(flag).is_some() && flag.contains('-')
             })
             || word.starts_with("kubelet.") && line.contains("extra-config")
-            || value.or((rest == "{").then_some(rest)).is_some_and(|value| {
+            || value.filter(|_| !before.ends_with(';')).or(block).is_some_and(|value| {
                 let is_switch =
                     || ["true", "false"].contains(&value.trim_matches([' ', ',', ';', '"']));
                 (is_own_setting(name) || is_holder(name) && !is_switch())
@@ -248,12 +202,11 @@ fn set_in<'a>(line: &'a str, next: &str) -> Option<&'a str> {
     may_set.then(|| words(line).find(sets))?.map(|(word, _)| word)
 }
 
-/// As in `${join(",", var.taints)}`, which only passes on what a caller gives.
+/// Whether a value only passes on a list or a map that is written elsewhere, as
+/// `${join(",", var.taints)}` and `{{ $reserved | toJson }}` do.
 fn is_passed_on(value: &str) -> bool {
-    let call = value.strip_prefix("${").and_then(|rest| rest.split_once('('));
-    call.is_some_and(|(function, arguments)| {
-        function == "join" && (arguments.contains("var.") || arguments.contains("local."))
-    })
+    value.starts_with("${join(") && (value.contains("var.") || value.contains("local."))
+        || value.starts_with("{{ $") && value.contains("| toJson")
 }
 
 /// Whether a value says anything, unlike an empty one, a type or another variable's name.
@@ -272,7 +225,7 @@ fn is_literal(value: &str, next: &str, is_field: bool) -> bool {
     }
     // A template of a config.
     if value.trim_start_matches(['"', '\'']).starts_with("${") || value.starts_with("{{") {
-        return is_field;
+        return is_field && !is_passed_on(value);
     }
     let is_word = inner.chars().all(|letter| letter.is_ascii_alphabetic());
     !value.starts_with('=')
@@ -300,5 +253,8 @@ fn is_own_setting(word: &str) -> bool {
 }
 
 fn is_holder(word: &str) -> bool {
-    canonical(word).rsplit_once("kubelet").is_some_and(|(_, rest)| HOLDERS.contains(&rest))
+    let is_noun = |rest: &str| {
+        HOLDERS.contains(&rest.trim_start_matches("extra").trim_start_matches("custom"))
+    };
+    canonical(word).rsplit_once("kubelet").is_some_and(|(_, rest)| is_noun(rest))
 }

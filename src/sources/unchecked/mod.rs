@@ -18,8 +18,7 @@ pub use limits::{alone, too_large};
 pub use lines::MARKERS;
 
 use crate::artifacts::{
-    Artifact, Claims, Content, Format, MAX_NESTING, is_vendored, syntax_error, unchecked,
-    unchecked_template,
+    Artifact, Claims, Content, Format, MAX_NESTING, syntax_error, unchecked, unchecked_template,
 };
 use crate::finding::Finding;
 use description::is_description;
@@ -36,7 +35,7 @@ pub fn leftovers(
     is_owned: &dyn Fn(&str) -> bool,
 ) -> Vec<Finding> {
     let (mut findings, mut first) = (Vec::new(), None::<Finding>);
-    let is_silent = LazyCell::new(|| is_vendored(&file.file().place) || is_description(file));
+    let is_silent = LazyCell::new(|| is_description(file));
     let mut pending = vec![file];
     while let Some(artifact) = pending.pop() {
         if artifact.format() == Format::Prose {
@@ -90,7 +89,8 @@ fn unjudged(artifact: &Artifact, claims: &Claims) -> Option<Finding> {
     let setting = lines::settings(&artifact.text, format).take(MOST_LOOKED_AT).find(is_unjudged);
     let Some(setting) = setting else {
         // Any input of a module may become a kubelet's setting.
-        let error = error.filter(|_| format == Format::Hcl && artifact.depth == 0)?;
+        let is_module = format == Format::Hcl && artifact.name() == artifact.file().place;
+        let error = error.filter(|_| is_module)?;
         let reason = format!("this file does not parse ({})", error.message);
         return Some(unchecked(error.span.clone(), &reason));
     };

@@ -24,7 +24,11 @@ pub struct Parsed {
 pub(super) fn parse(text: &Text) -> (Parsed, Vec<Value>) {
     // A hole would hide all of a tagged string, so CloudFormation's variables wait until it is opened.
     let engines = if text.contains("!Sub") { &[Syntax::Braces] } else { Syntax::ENGINES };
-    let (read, masked) = read_masked(text, engines);
+    let (mut read, masked) = read_masked(text, engines);
+    if read.error.is_some() && text.has_hole() {
+        let (laid_out, _) = read_masked(&with_tags_for_lines(text), engines);
+        read = if laid_out.error.is_none() { laid_out } else { read };
+    }
     if read.error.is_none() {
         let documents = match text.contains('$') {
             true => read.values.iter().map(without_variables).collect(),
@@ -47,8 +51,20 @@ pub(super) fn parse(text: &Text) -> (Parsed, Vec<Value>) {
     (Parsed { documents: values.clone(), error, is_certain }, values)
 }
 
+/// A hole that has a line to itself stands for any lines. Masking lays those out, where it finds a tag.
+fn with_tags_for_lines(text: &Text) -> Text {
+    let tagged = |line: &str| match line.trim_start_matches(' ').trim_end() {
+        holes if holes.starts_with(HOLE) && holes.trim_matches(HOLE).is_empty() => {
+            let tag = line.replace(holes, "{{ . }}");
+            Text::derived(tag, &text.part(holes).span())
+        }
+        _ => text.part(line),
+    };
+    Text::concat(text.split_inclusive('\n').map(tagged), &text.span())
+}
+
 pub(super) fn parse_toml(text: &Text) -> Parsed {
-    let masked = template::mask(text, Syntax::ALL).map_or(text.clone(), |masked| masked.text);
+    let masked = template::masked(text, Syntax::ALL);
     match toml::parse(&masked) {
         Ok(table) => Parsed { documents: vec![table], ..Parsed::default() },
         Err(error) => {

@@ -6,7 +6,7 @@ use super::installer::table::Limit::{Between, By, Keys, OneOf};
 use super::installer::table::Shape::{Any, Bool, Int, List, Map, Number, Str, StrOrList, Table};
 use super::installer::table::*;
 use super::installer::{
-    SIGNALS, as_list, as_string, coerced, converted, entry_at, has_unseen_keys, map_values,
+    SIGNALS, as_list, as_string, coerced, converted, entry_at, except, has_unseen_keys, map_values,
 };
 use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::{Format, Selected, Selector};
@@ -57,7 +57,7 @@ volumePluginDir: /var/lib/kubelet/plugins/volume/exec
     ],
     keys: KEYS,
     dialect: Dialect { unknown: Unknown::Refused, is_toml: true, ..Dialect::PLAIN },
-    ..Installer::named("Bottlerocket", 37).for_linux()
+    ..Installer::named("Bottlerocket", 36).for_linux()
 };
 
 const RESOURCES: &[Limit] = &[Keys(&["cpu", "memory", "ephemeral-storage", "pid"])];
@@ -91,6 +91,8 @@ const KEYS: &[Key] = &[
     sets("eviction-max-pod-grace-period", Int, EvictionMaxPodGracePeriod),
     sets("eviction-soft", Map, EvictionSoft).within(&[Keys(&SIGNALS), By(threshold)]),
     sets("eviction-soft-grace-period", Map, EvictionSoftGracePeriod).within(&[Keys(&SIGNALS), By(duration)]),
+    own("fail-cgroup-v1", Bool),
+    own("fail-cgroupv1", Bool),
     own("hostname-override", Str),
     own("hostname-override-source", Str).within(&[OneOf(&["private-dns-name", "instance-id"])]),
     sets("ids-per-pod", Int, UserNamespacesIdsPerPod),
@@ -144,27 +146,24 @@ const fn time(name: &'static str, field: Field) -> Key {
 
 /// An integer, also as a string.
 const fn percent(name: &'static str, field: Field) -> Key {
-    sets(name, Any, field).within(&[Between("0", "100")]).convert(Convert::By(
-        |decoder, entry, _| {
-            Some(decoder.typed(
-                Int,
-                &entry.key,
-                &coerced(ImageGcHighThresholdPercent, &entry.value),
-            ))
-        },
-    ))
+    let number: Hook = |decoder, Entry { key, value, .. }, _| {
+        Some(decoder.typed(Int, key, &coerced(MaxPods, value)))
+    };
+    sets(name, Any, field).within(&[Between("0", "100")]).convert(Convert::By(number))
 }
 
 fn read(selected: &[Selected], _: &Context, found: &mut Found) {
     for Selected { artifact, .. } in selected {
-        // Other programs may have a table of that name.
-        let is_own = |table: &&Entry| {
-            table.value.entries().iter().any(|entry| BOTTLEROCKET.meant("", &entry.key).is_some())
-        };
-        let parsed = artifact.parsed();
-        let tables = parsed.documents.iter().filter_map(kubernetes).filter(is_own);
-        found.nodes.extend(tables.map(|table| node(&table.value, table.key.span())));
+        found
+            .nodes
+            .extend(artifact.parsed().documents.iter().filter_map(kubernetes).filter_map(of_table));
     }
+}
+
+/// None for another program's table of that name.
+pub fn of_table(Entry { key, value, .. }: &Entry) -> Option<Node> {
+    let is_own = value.entries().iter().any(|entry| BOTTLEROCKET.meant("", &entry.key).is_some());
+    is_own.then(|| node(value, key.span()))
 }
 
 /// The `settings.kubernetes` of user data.
@@ -172,17 +171,13 @@ pub fn kubernetes(document: &Value) -> Option<&Entry> {
     entry_at(document, "settings.kubernetes")
 }
 
-pub fn is_setting(key: &str) -> bool {
-    BOTTLEROCKET.find(key).is_some()
-}
-
 pub fn node(kubernetes: &Value, anchor: Span) -> Node {
     let mut node = BOTTLEROCKET.node(anchor.file.name.clone(), anchor);
     if kubernetes.get("reserved-cpus").is_none() {
-        node.documents.push(BOTTLEROCKET.supplies("kubeReservedCgroup: /runtime"));
-        let system = kubernetes.get("system-reserved");
+        let system =
+            kubernetes.get("system-reserved").map_or("", |_| "systemReservedCgroup: /system");
         node.documents
-            .extend(system.map(|_| BOTTLEROCKET.supplies("systemReservedCgroup: /system")));
+            .push(BOTTLEROCKET.supplies(&format!("kubeReservedCgroup: /runtime\n{system}")));
     }
     BOTTLEROCKET.read_closed(&mut node, kubernetes);
     if kubernetes.get("static-pods-enabled").and_then(Value::as_bool) == Some(false) {
@@ -207,9 +202,7 @@ fn switches(names: &Value) -> Value {
 fn memory_policy(decoder: &mut Decoder, entry: &Entry, block: &Value) -> Option<Value> {
     let policy = match entry.value.as_text().map(Text::as_str) {
         Some("none" | "None") => return None,
-        Some("static") => {
-            converted(&entry.value, Data::String(Text::derived("Static", &entry.value.span)))
-        }
+        Some("static") => Value::string(Text::derived("Static", &entry.value.span)),
         _ => entry.value.clone(),
     };
     let reserved = block.get(NUMA_NODES).map(reserved_memory);
@@ -233,16 +226,10 @@ fn reserved_memory(nodes: &Value) -> Value {
         return converted(nodes, Data::Unknown);
     }
     let reservation = |Entry { key, value, .. }: &Entry| {
-        let entry = |name, data| {
-            Entry::new(Text::derived(name, &key.span()), Value::derived(data, &key.span()))
-        };
-        let limits =
-            value.entries().iter().filter(|limit| limit.key != "enabled").cloned().collect();
-        let number = key.parse().map_or_else(|_| Data::String(key.clone()), Data::Int);
-        converted(
-            value,
-            Data::Map([entry("numaNode", number), entry("limits", Data::Map(limits))].into()),
-        )
+        let entry = |name, value| Entry::new(Text::derived(name, &key.span()), value);
+        let limits = converted(value, except(value, |limit| limit.key == "enabled").data);
+        let number = coerced(MaxPods, &Value::string(key.clone()));
+        converted(value, Data::Map([entry("numaNode", number), entry("limits", limits)].into()))
     };
     let enabled = nodes
         .entries()

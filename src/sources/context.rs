@@ -6,7 +6,7 @@ use crate::artifacts::{Artifact, Artifacts, name_with};
 use crate::environments::Environment;
 use crate::facts::Store;
 use crate::files::Files;
-use crate::kubelet::NodeOptions;
+use crate::kubelet::{NodeOptions, Stated};
 use crate::syntax::{SourceFile, Span};
 use crate::values::Version;
 
@@ -32,6 +32,17 @@ impl<'a> Context<'a> {
         let of_environment = || self.environment?.version.clone();
         let stated = || of_environment().or_else(|| self.facts.stated_version(place, installer));
         self.node_options(&place.file).version.or_else(|| Some(stated()?.value))
+    }
+
+    /// The same for an object that may state its `own`.
+    pub fn version_of(
+        &self,
+        own: Option<&Stated<Version>>,
+        place: &Span,
+        installer: &str,
+    ) -> Option<Version> {
+        let told = self.node_options(&place.file).version;
+        told.or(own.map(|stated| stated.value)).or_else(|| self.version(place, installer))
     }
 
     /// The first name in the whole file around an artifact that has one of `parts` in it.

@@ -2,16 +2,16 @@
 
 use super::installer::table::*;
 use super::installer::{
-    INSTALLER_SCHEMA, built_flag, has_unseen_keys, items_at, last_wins, literal, node_name,
-    option_value, unless_placeholder, users_entry,
+    INSTALLER_SCHEMA, built_flag, has_unseen_keys, last_wins, literal, node_name, option_value,
+    unless_placeholder, users_entry,
 };
 use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::config::anchor;
 use crate::artifacts::{Part, Selected, Selector, declares};
 use crate::facts;
 use crate::finding::{Edit, Finding, Fix};
-use crate::kubelet::catalog::Field::*;
-use crate::kubelet::{API_VERSION, Arg, KIND, Node, Os, Stated, flag};
+use crate::kubelet::catalog::Field::{self, *};
+use crate::kubelet::{API_VERSION, Arg, KIND, Node, Os, Stated};
 use crate::syntax::{Entry, Span, Text, Value, shell};
 use crate::values::Releases;
 
@@ -81,28 +81,23 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     for one in selected.iter() {
         // EKS's script has an option of the same name.
         let is_for_k0s = || context.name_around(one.artifact, &["k0s"]).is_some();
-        match one.part {
-            Part::Value(_, cluster) if cluster.get("apiVersion").is_some() => {
-                found.nodes.extend(of_cluster(cluster))
-            }
+        found.nodes.extend(match one.part {
+            Part::Value(_, cluster) if cluster.get("apiVersion").is_some() => of_cluster(cluster),
             Part::Value(key, list) if key == "installFlags" || key == "args" && is_for_k0s() => {
-                found.nodes.extend(of_worker(&options(list)))
+                of_worker(&options(list))
             }
-            Part::Value(_, spec) => {
-                let profiles = items_at(spec, PROFILES);
-                found.nodes.extend(profiles.iter().filter_map(of_profile))
-            }
+            Part::Value(_, spec) => spec.items_at(PROFILES).iter().filter_map(of_profile).collect(),
             Part::Command(command) if command.words.iter().any(|word| word.ends_with("k0s")) => {
-                found.nodes.extend(of_worker(&command.words))
+                of_worker(&command.words)
             }
-            Part::Command(_) | Part::Whole => {}
-        }
+            Part::Command(_) | Part::Whole => continue,
+        });
     }
 }
 
 /// k0sctl's hosts that have flags, and its profiles.
 fn of_cluster(cluster: &Value) -> Vec<Node> {
-    let profiles = items_at(cluster, "spec.k0s.config.spec.workerProfiles");
+    let profiles = cluster.items_at("spec.k0s.config.spec.workerProfiles");
     let dual_stack = cluster.at("spec.k0s.config.spec.network.dualStack.enabled");
     let is_dual_stack = dual_stack.and_then(Value::as_bool) == Some(true);
     let of_host = |host: &Value| {
@@ -111,21 +106,17 @@ fn of_cluster(cluster: &Value) -> Vec<Node> {
         let options = host.get("installFlags").map(options).unwrap_or_default();
         let address = private_address(host, &options);
         // In a cluster of one family, the address alone is not worth a node.
-        let alone = address
-            .as_ref()
-            .filter(|_| is_dual_stack)
-            .map(|(key, _)| Text::derived("", &key.span()));
+        let alone =
+            address.iter().find(|_| is_dual_stack).map(|(key, _)| Text::derived("", &key.span()));
         let flags = option_value(&options, OPTION).or(alone)?;
         let mut node = with_flags(&flags, &options, profiles, is_windows);
-        if let Some((key, value)) = address.filter(|_| node.flag_value(flag!("node-ip")).is_none())
-        {
-            node.args.insert(0, built_flag("node-ip", &key, &value));
-        }
+        let own = address.map(|(key, value)| built_flag("node-ip", &key, &value));
+        node.args = last_wins(own.into_iter().chain(node.args));
         let path = if host.get("hostname").is_some() { "hostname" } else { "ssh.address" };
         node.names = vec![node_name(host, path)];
         Some(node)
     };
-    let hosts = items_at(cluster, "spec.hosts");
+    let hosts = cluster.items_at("spec.hosts");
     let version = cluster.at("spec.k0s.version").and_then(facts::version);
     let of_listed = |profile: &Value| {
         let mut node = of_profile(profile)?;
@@ -141,15 +132,13 @@ fn private_address(host: &Value, options: &[Text]) -> Option<(Text, Text)> {
     let Entry { key, value, .. } = host.entry("privateAddress")?;
     let is_worker = host.text_at("role").is_some_and(|role| role.ends_with("worker"));
     let is_in_cloud = options.iter().any(|word| word.starts_with("--enable-cloud-provider"));
-    let address =
-        literal(value).as_text().filter(|text| !text.is_empty() && !text.has_hole())?.clone();
+    let address = literal(value).known().filter(|text| !text.is_empty())?.clone();
     (is_worker && !is_in_cloud).then(|| (key.clone(), address))
 }
 
 /// A profile counts only on a host whose last `--profile` names it, unless it is a default one.
 fn unused(profile: &Value, hosts: &[Value]) -> Option<Finding> {
-    let name =
-        profile.text_at("name").filter(|name| !name.has_hole() && !name.starts_with("default"))?;
+    let name = profile.known_at("name").filter(|name| !name.starts_with("default"))?;
     let may_name_it = |host: &Value| {
         let flags = host.get("installFlags");
         let words = flags.map(options).unwrap_or_default();
@@ -166,11 +155,8 @@ fn unused(profile: &Value, hosts: &[Value]) -> Option<Finding> {
 }
 
 fn base(name: String, anchor: Span, is_windows: bool) -> Node {
-    K0S.node_on(
-        is_windows.then(|| Stated { value: Os::Windows, span: anchor.clone() }),
-        name,
-        anchor,
-    )
+    let os = is_windows.then(|| Stated { value: Os::Windows, span: anchor.clone() });
+    K0S.node_on(os, name, anchor)
 }
 
 fn of_profile(profile: &Value) -> Option<Node> {
@@ -197,26 +183,25 @@ fn configure(node: &mut Node, values: &Entry) {
 /// What the kubelet would accept only with k0s's own settings.
 fn validate_alone(node: &mut Node) {
     let entry = |field| users_entry(&node.documents, field);
+    let mut reject = |place: &Text, fault: &str, field: Field, help: &str| {
+        let finding = K0S.rejects(place.span(), fault).field(field.path()).help(help);
+        node.release_findings.push((Releases::since(VALIDATES_ALONE), finding));
+    };
     let enforced = entry(EnforceNodeAllocatable);
-    let mut items = enforced.iter().flat_map(|it| it.value.items()).filter_map(Value::as_text);
-    let without_cgroup = items
-        .find(|item| item.starts_with("kube-reserved") && entry(KubeReservedCgroup).is_none())
-        .map(|item| {
-            let fault =
-                format!("the profile enforces `{item}` and names no `kubeReservedCgroup` itself");
-            K0S.rejects(item.span(), &fault)
-                .field(EnforceNodeAllocatable.path())
-                .help("add `kubeReservedCgroup: system.slice`")
-        });
+    let mut items = enforced.iter().flat_map(|list| list.value.items()).filter_map(Value::as_text);
+    if let Some(item) = items.find(|item| item.starts_with("kube-reserved"))
+        && entry(KubeReservedCgroup).is_none()
+    {
+        let fault =
+            format!("the profile enforces `{item}` and names no `kubeReservedCgroup` itself");
+        reject(item, &fault, EnforceNodeAllocatable, "add `kubeReservedCgroup: system.slice`");
+    }
     // On Linux the kubelet refuses this itself.
-    let is_off =
-        |it: &&Entry| it.value.as_bool() == Some(false) && node.os.is_some() && enforced.is_none();
-    let still_enforced = entry(CgroupsPerQos).filter(is_off).map(|off| {
+    let off = entry(CgroupsPerQos).filter(|qos| qos.value.as_bool() == Some(false));
+    if let Some(off) = off.filter(|_| node.os.is_some() && enforced.is_none()) {
         let fault = "the profile turns `cgroupsPerQOS` off and does not empty `enforceNodeAllocatable` itself";
-        K0S.rejects(off.key.span(), fault).field("cgroupsPerQOS").help("add `enforceNodeAllocatable: []`")
-    });
-    let findings = without_cgroup.into_iter().chain(still_enforced);
-    node.release_findings.extend(findings.map(|it| (Releases::since(VALIDATES_ALONE), it)));
+        reject(&off.key, fault, CgroupsPerQos, "add `enforceNodeAllocatable: []`");
+    }
 }
 
 /// The words of a list of options. An item is one option, or the value of the one before; values may have quotes.
@@ -237,8 +222,10 @@ fn options(list: &Value) -> Vec<Text> {
     words
 }
 
-fn of_worker(options: &[Text]) -> Option<Node> {
-    Some(with_flags(&option_value(options, OPTION)?, options, &[], false))
+fn of_worker(options: &[Text]) -> Vec<Node> {
+    Vec::from_iter(
+        option_value(options, OPTION).map(|flags| with_flags(&flags, options, &[], false)),
+    )
 }
 
 /// Partial if it asks for a profile that is not among `profiles`.

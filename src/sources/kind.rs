@@ -4,19 +4,18 @@ use foldhash::HashSet;
 
 use super::component_gates::{self, Gates};
 use super::installer::table::{Installer, yaml};
-use super::installer::{self, except, flag_name, is_same, items_at, labels_flag, lay_over};
-use super::kubeadm::registration::{self, EXTRA_ARGS, Shape};
+use super::installer::{self, except, flag_name, is_same, labels_flag, lay_over};
+use super::kubeadm::registration::{self, SOCKET, Shape, flags_of};
 use super::kubeadm::{self, CLUSTER, INIT, JOIN, KUBEADM};
 use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::config::anchor;
 use crate::artifacts::{Selected, Selector, declares};
-use crate::facts;
 use crate::finding::{Finding, nearest};
 use crate::kubelet::{API_VERSION, Arg, Document, KIND, Node, Reader};
-use crate::sort;
 use crate::syntax::json_patch::merge_patches;
-use crate::syntax::{Data, Entry, Text, Value};
+use crate::syntax::{Entry, Text, Value};
 use crate::values::Version;
+use crate::{facts, sort};
 
 pub(super) const SOURCE: Source = Source {
     rank: Rank::Installer,
@@ -59,20 +58,18 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
 
 fn read_cluster(selected: &Selected, context: &Context, found: &mut Found) {
     let Some(cluster) = selected.value() else { return };
-    let owners = items_at(cluster, "nodes").iter().chain([cluster]);
+    let owners = cluster.items_at("nodes").iter().chain([cluster]);
     let patches = owners.filter_map(|owner| owner.get("kubeadmConfigPatches"));
     found.claims.extend(patches.flat_map(Value::spans));
-    let told = context.node_options(&cluster.span.file).version;
-    let alone = [Value::derived(Data::Map([].into()), &anchor(cluster))];
-    let listed = items_at(cluster, "nodes");
+
+    let alone = [Value::map([], &anchor(cluster))];
+    let listed = cluster.items_at("nodes");
     let mut machines = Vec::from_iter(if listed.is_empty() { &alone } else { listed });
     // The first control plane runs `kubeadm init`.
     sort::by_key(&mut machines, |machine| role(machine) != "control-plane");
     let stated = |machine: &Value| facts::version_of_image(machine.text_at("image")?);
-    let version_of = |machine| {
-        let own = told.or(stated(machine).map(|stated| stated.value));
-        own.or_else(|| context.version(&cluster.span, KIND_TOOL.name))
-    };
+    let version_of =
+        |machine| context.version_of(stated(machine).as_ref(), &cluster.span, KIND_TOOL.name);
     let Some(&first) = machines.first() else { return };
     let shared = patches_of(selected, cluster, version_of(first), &mut found.findings);
     let own: Vec<_> = machines
@@ -84,10 +81,8 @@ fn read_cluster(selected: &Selected, context: &Context, found: &mut Found) {
     };
     let mut layers = vec![KIND_TOOL.dns(cluster.text_at("networking.serviceSubnet"), None)];
     if cluster.get("featureGates").is_some() {
-        layers.push(Document::new(
-            except(cluster, |entry| entry.key != "featureGates"),
-            Reader::FRAGMENT,
-        ));
+        let gates = except(cluster, |entry| entry.key != "featureGates");
+        layers.push(Document::new(gates, Reader::FRAGMENT));
     }
     for patch in of_first(KIND) {
         let config = except(&patch.tree, |entry| entry.key == "metadata");
@@ -117,9 +112,10 @@ fn read_cluster(selected: &Selected, context: &Context, found: &mut Found) {
         let args = args_of(machine, patches.clone(), version_of(machine), &mut node.findings);
         node.args = installer::split_at_spaces(args);
         KUBEADM.finish(&mut node);
-        let socket =
-            patches.rev().find_map(|patch| patch.tree.text_at("nodeRegistration.criSocket"));
-        registration::overwrite_endpoint(&KUBEADM, &mut node, socket);
+        registration::overwrite_endpoint(
+            &mut node,
+            patches.rev().find_map(|patch| patch.tree.text_at(SOCKET)),
+        );
         node
     });
     let mut nodes = installer::within_limit(nodes, context);
@@ -134,7 +130,7 @@ fn read_cluster(selected: &Selected, context: &Context, found: &mut Found) {
 }
 
 fn role(machine: &Value) -> &str {
-    machine.text_at("role").filter(|role| !role.has_hole()).map_or("control-plane", Text::as_str)
+    machine.known_at("role").map_or("control-plane", Text::as_str)
 }
 
 /// Whether a template leaves it plain what a patch is for.
@@ -149,42 +145,38 @@ fn patches_of(
     version: Option<Version>,
     findings: &mut Vec<Finding>,
 ) -> Vec<Patch> {
-    let mut patches = Vec::new();
-    for text in owner.get("kubeadmConfigPatches").into_iter().flat_map(|it| cluster.held_by(it)) {
-        for tree in installer::documents(text, findings) {
-            let Some(kind) = tree.text_at("kind").cloned() else { continue };
-            match skipped(&kind, tree.text_at("apiVersion"), version) {
-                Some(finding) => findings.extend(concerns_kubelet(&kind, &tree).then_some(finding)),
-                None => {
-                    let dropped = dropped_map(&tree);
-                    let tree =
-                        except(&tree, |entry| dropped.is_some() && entry.key == "nodeRegistration");
-                    findings.extend(dropped);
-                    patches.push(Patch { kind, tree });
-                }
-            }
+    // Each with its kind and its API version.
+    let mut all = Vec::new();
+    let mut documents = |holder: Option<&Value>| {
+        let texts = holder.into_iter().flat_map(|holder| cluster.held_by(holder));
+        Vec::from_iter(texts.flat_map(|text| installer::documents(text, findings)))
+    };
+    for tree in documents(owner.get("kubeadmConfigPatches")) {
+        all.push((tree.text_at("kind").cloned(), tree.text_at("apiVersion").cloned(), tree));
+    }
+    for item in owner.items_at("kubeadmConfigPatchesJSON6902") {
+        for tree in documents(item.get("patch")).iter().flat_map(merge_patches) {
+            all.push((item.text_at("kind").cloned(), item.text_at("version").cloned(), tree));
         }
     }
-    for item in items_at(owner, "kubeadmConfigPatchesJSON6902") {
-        let Some((kind, patch)) = item.text_at("kind").zip(item.get("patch")) else { continue };
-        let lists =
-            cluster.held_by(patch).into_iter().flat_map(|it| installer::documents(it, findings));
-        let trees: Vec<_> = lists.flat_map(|list| merge_patches(&list)).collect();
-        match skipped(kind, item.text_at("version"), version) {
-            Some(finding) => findings
-                .extend(trees.iter().any(|tree| concerns_kubelet(kind, tree)).then_some(finding)),
-            None => {
-                patches.extend(trees.into_iter().map(|tree| Patch { kind: kind.clone(), tree }))
-            }
+    let applied = |(kind, api, tree): (Option<Text>, Option<Text>, Value)| {
+        let kind = kind?;
+        if let Some(finding) = skipped(&kind, api.as_ref(), version) {
+            findings.extend(concerns_kubelet(&kind, &tree).then_some(finding));
+            return None;
         }
-    }
-    patches
+        let dropped = dropped_map(&tree);
+        let tree = except(&tree, |entry| dropped.is_some() && entry.key == "nodeRegistration");
+        findings.extend(dropped);
+        Some(Patch { kind, tree })
+    };
+    all.into_iter().filter_map(applied).collect()
 }
 
 /// kind turns a map of flags into `v1beta4`'s list only in a patch that names no API version.
 fn dropped_map(patch: &Value) -> Option<Finding> {
     patch.text_at("apiVersion").filter(|api| api.ends_with("v1beta4"))?;
-    let flags = patch.get("nodeRegistration")?.entry(EXTRA_ARGS)?;
+    let flags = flags_of(patch)?;
     let finding = KIND_TOOL.ignores(&flags.key, "drops a map of flags from a patch for `v1beta4`");
     let help = "remove the patch's `apiVersion`, or write each flag as `- {name: max-pods, value: \"50\"}`";
     (!installer::is_zero(&flags.value) && !flags.value.entries().is_empty())
@@ -192,8 +184,7 @@ fn dropped_map(patch: &Value) -> Option<Finding> {
 }
 
 fn concerns_kubelet(kind: &str, tree: &Value) -> bool {
-    kind.to_lowercase().starts_with("kubelet")
-        || tree.at("nodeRegistration.kubeletExtraArgs").is_some()
+    kind.to_lowercase().starts_with("kubelet") || flags_of(tree).is_some()
 }
 
 /// kind passes over a patch that matches none of the documents that it generates.
@@ -246,25 +237,18 @@ fn args_of<'a>(
     version: Option<Version>,
     findings: &mut Vec<Finding>,
 ) -> Vec<Arg> {
-    let shape = if version.is_some_and(|version| version < Version(36)) {
-        Shape::Map
-    } else {
-        Shape::Either
-    };
+    let shape = version.filter(|own| *own < Version(36)).map_or(Shape::Either, |_| Shape::Map);
     let mut args: Vec<_> = machine.entry("labels").and_then(labels_flag).into_iter().collect();
     for patch in patches {
         lay_over(&mut args, registration::extra_args(&KUBEADM, &patch.tree, shape, findings));
-        let removed = removed_flags(&patch.tree);
+        let removed = flags_of(&patch.tree).map(|flags| removed(&flags.value)).unwrap_or_default();
         args.retain(|arg| flag_name(arg).is_none_or(|name| !removed.contains(name)));
     }
     findings.extend(machine.entry("labels").and_then(|labels| lost_labels(labels, &args)));
     args
 }
 
-fn removed_flags(patch: &Value) -> HashSet<&str> {
-    let Some(flags) = patch.at("nodeRegistration.kubeletExtraArgs") else {
-        return HashSet::default();
-    };
+fn removed(flags: &Value) -> HashSet<&str> {
     let of_map = flags.entries().iter().filter(|it| it.value.is_null()).map(|it| &it.key);
     let empty = flags
         .items()

@@ -1,12 +1,12 @@
 //! MicroK8s: the file `args/kubelet`, and `extraKubeletArgs` of a launch configuration.
 
-use super::installer::{Installer, arg, unless_placeholder};
+use super::installer::{Installer, except, undashed_flags, unless_placeholder};
 use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::{Artifact, Selected, Selector};
 use crate::kubelet::{Arg, Node, Unseen, flag};
 use crate::machine::{self, File};
-use crate::syntax::template::{Syntax, mask};
-use crate::syntax::{Entry, Text, Value};
+use crate::syntax::template::{Syntax, masked};
+use crate::syntax::{Text, Value};
 
 pub(super) const SOURCE: Source = Source {
     rank: Rank::Installer,
@@ -19,7 +19,7 @@ pub(super) const SOURCE: Source = Source {
 const FILE: &str = "args/kubelet";
 const LAUNCH_KEY: &str = "extraKubeletArgs";
 
-pub(super) const MICROK8S: Installer = Installer::named("MicroK8s", 37).for_linux();
+pub(super) const MICROK8S: Installer = Installer::named("MicroK8s", 36).for_linux();
 
 fn read(selected: &[Selected], _: &Context, found: &mut Found) {
     for one in selected {
@@ -39,7 +39,7 @@ fn of_file(file: &Artifact, is_edited: bool) -> Option<Node> {
     if !file.name().ends_with(FILE) {
         return None;
     }
-    let text = mask(&file.text, Syntax::ENGINES).map_or(file.text.clone(), |masked| masked.text);
+    let text = masked(&file.text, Syntax::ENGINES);
     let lines = text.parts('\n').filter(|line| !line.trim_start().starts_with('#'));
     let words: Vec<_> = lines.flat_map(|line| line.words().collect::<Vec<_>>()).collect();
     let args = words.iter().map(|word| Arg::Word(unless_placeholder(&without_quotes(word))));
@@ -67,11 +67,9 @@ fn without_quotes(word: &Text) -> Text {
 /// Keys have their dashes, and a null removes a flag from the file.
 fn of_launch(launch: &Value) -> Option<Node> {
     let flags = launch.entry(LAUNCH_KEY).filter(|_| launch.get("version").is_some())?;
-    let of_flag = |Entry { key, value, .. }: &Entry| {
-        let name = key.strip_prefix("--").filter(|_| !value.is_null())?;
-        Some(arg(&key.part(name), value))
-    };
-    let args: Vec<_> = flags.value.entries().iter().filter_map(of_flag).collect();
+    let args = undashed_flags(&except(&flags.value, |flag| {
+        flag.value.is_null() || !flag.key.starts_with("--")
+    }));
     (!args.is_empty())
         .then(|| Node { args, ..MICROK8S.partial_node(&launch.span.file.name, flags.key.span()) })
 }

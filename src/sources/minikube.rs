@@ -36,7 +36,7 @@ runtimeRequestTimeout: 15m
         ),
         computed(&[CgroupDriver, ClusterDns]),
     ],
-    ..Installer::named("minikube", 37).for_linux()
+    ..Installer::named("minikube", 36).for_linux()
 };
 
 /// minikube writes these into the config file, so they need not be flags.
@@ -107,7 +107,7 @@ fn node(words: &[Text]) -> Option<Node> {
             None if setting.has_hole() => node.lacks(Unseen::Settings, &setting.span()),
             None => {
                 let message = format!("`kubelet.{setting}` has no `=`, so minikube does not start");
-                let finding = INSTALLER_SCHEMA.at(setting.span(), message).field(setting.as_str());
+                let finding = INSTALLER_SCHEMA.about(setting, message);
                 node.findings.push(finding.help(format!("write `kubelet.{setting}=VALUE`")));
             }
         }

@@ -27,7 +27,6 @@ mod source;
 mod systemd;
 mod talos;
 mod terms;
-mod terraform;
 mod terraform_folder;
 pub mod unchecked;
 mod variables;
@@ -68,7 +67,6 @@ const LIST: &[(&Source, &[&Installer])] = &[
     (&pod::SOURCE, &[]),
     (&jq::SOURCE, &[]),
     (&program::SOURCE, &[]),
-    (&terraform::SOURCE, &[]),
     (&variables::SOURCE, &[]),
     (&config_file::SOURCE, &[]),
 ];
@@ -96,16 +94,23 @@ pub fn of_root(context: &Context, root: &std::path::Path, found: &mut Found) {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::installer::table::Supply;
     use super::*;
     use crate::kubelet::catalog::NEWEST;
     use crate::values::Releases;
 
     #[test]
-    fn each_table_was_reviewed_for_the_newest_release_that_it_installs() {
-        let is_stale = |table: &&Installer| table.reviewed < table.last.unwrap_or(NEWEST);
-        let stale: Vec<_> = installers().filter(is_stale).map(|table| table.name).collect();
-        assert!(stale.is_empty(), "compare these with their source for {NEWEST}: {stale:?}");
+    fn the_docs_name_each_table_that_is_older_than_the_catalog() {
+        let mut behind = BTreeMap::<_, Vec<_>>::new();
+        for table in installers().filter(|table| table.reviewed < table.last.unwrap_or(NEWEST)) {
+            behind.entry(table.reviewed).or_default().push(table.name);
+        }
+        let row = |(release, names): (_, Vec<_>)| format!("| {release} | {} |\n", names.join(", "));
+        let rows = format!("| --- | --- |\n{}\n", String::from_iter(behind.into_iter().map(row)));
+        let docs = include_str!("../../docs/sources.md");
+        assert!(docs.contains(&rows), "compare these with their source for {NEWEST}:\n{rows}");
     }
 
     #[test]

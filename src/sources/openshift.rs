@@ -1,15 +1,13 @@
 //! OpenShift's KubeletConfig, and the same settings in a PerformanceProfile's annotation.
 
 use super::installer::table::*;
-use super::installer::{
-    entry_at, entry_in_any_case, except, is_kind, is_zero, node_name, users_entry,
-};
+use super::installer::{except, is_kind, is_zero, node_name, users_entry};
 use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::{Selected, Selector, declares, syntax_error};
 use crate::finding::{Finding, Severity};
-use crate::kubelet::Node;
 use crate::kubelet::catalog::Field::{self, *};
-use crate::syntax::{Data, Entry, Text, Value, json};
+use crate::kubelet::{Node, Notation};
+use crate::syntax::{Entry, Value, json};
 use crate::values::{Releases, Version};
 
 pub(super) const SOURCE: Source = Source {
@@ -28,6 +26,7 @@ pub(super) const SOURCE: Source = Source {
 
 const GROUP: &str = "machineconfiguration.openshift.io/v1";
 const KIND: &str = "KubeletConfig";
+const SIZING: &str = "autoSizingReserved";
 const ANNOTATION: &str = "kubeletconfig.experimental";
 
 /// OpenShift 4.N has Kubernetes 1.(N + 13).
@@ -60,7 +59,13 @@ systemReserved: {cpu: 500m, memory: 1Gi, ephemeral-storage: 1Gi}
         yaml("enforceNodeAllocatable: [pods, system-reserved-compressible]")
             .since(ENFORCES.first.0),
     ],
-    keys: &[config("kubeletConfig", &CONFIG)],
+    keys: &[
+        own(SIZING, Shape::Any),
+        config("kubeletConfig", &CONFIG),
+        own("logLevel", Shape::Any).within(&[Limit::Between("0", "10")]),
+        own("tlsSecurityProfile", Shape::Any),
+    ],
+    dialect: Dialect { unknown: Unknown::Shared, ..Dialect::PLAIN },
     // The kubelet's unit passes these as flags.
     overwrites: &[
         always(ContainerRuntimeEndpoint, "/var/run/crio/crio.sock", "remove it"),
@@ -78,7 +83,7 @@ systemReserved: {cpu: 500m, memory: 1Gi, ephemeral-storage: 1Gi}
         zero(SystemCgroups, CANNOT_BE_OFF),
         zero(EnforceNodeAllocatable, "write `[none]`"),
     ],
-    ..Installer::named("OpenShift", 37).for_linux()
+    ..Installer::named("OpenShift", 36).for_linux()
 };
 
 const CONFIG: Fragment = Fragment::lenient(
@@ -90,11 +95,10 @@ const CANNOT_BE_OFF: &str = "remove it: a KubeletConfig cannot turn this off";
 /// From OpenShift 4.22 the system's reservation is enforced, in this cgroup.
 const ENFORCES: Releases = Releases::since(35);
 const SYSTEM_CGROUP: &str = "/system.slice";
+/// Up to OpenShift 4.22 the unit's `--system-reserved` replaces the file's map.
+const RESERVES_BY_FLAG: Releases = Releases::until(35);
 /// From OpenShift 4.21.
 const REFUSES_SWAP: Version = Version(34);
-
-/// The keys that belong beside `kubeletConfig`.
-const OF_SPEC: [&str; 3] = ["autoSizingReserved", "logLevel", "tlsSecurityProfile"];
 
 fn annotation(object: &Value) -> Option<&Entry> {
     object.at("metadata.annotations")?.entry(ANNOTATION)
@@ -113,47 +117,38 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
 fn of_kubelet_config(object: &Value, version: Option<Version>) -> Option<Node> {
     let spec = object.entry("spec")?;
     let mut node = OPENSHIFT.node(node_name(object, "metadata.name"), spec.key.span());
-    if let Some(level) = spec.value.get("logLevel")
-        && matches!(level.data, Data::Int(..0 | 11..))
-    {
-        let finding = OPENSHIFT.rejects(level.span.clone(), "`logLevel` is not from 0 to 10");
-        node.findings.push(finding.field("logLevel"));
+    let is_sized = spec.value.get(SIZING).and_then(Value::as_bool);
+    // From 4.21 it is on for workers, unless the user reserves something.
+    if is_sized.unwrap_or(spec.value.at("kubeletConfig.systemReserved").is_none()) {
+        let releases = if is_sized.is_some() { Releases::ALL } else { Releases::since(34) };
+        node.documents.push(OPENSHIFT.computes(&[SystemReserved]).only_in(releases));
     }
-    let sizing =
-        spec.value.entry("autoSizingReserved").filter(|entry| entry.value.as_bool() == Some(true));
-    node.documents.extend(sizing.map(|_| OPENSHIFT.computes(&[SystemReserved])));
-    let Some(config) = spec.value.entry("kubeletConfig") else { return Some(node) };
-    let is_misplaced = |entry: &Entry| OF_SPEC.contains(&entry.key.as_str());
-    for Entry { key, .. } in config.value.entries().iter().filter(|entry| is_misplaced(entry)) {
-        let finding = OPENSHIFT.ignores(key, "does not look for it inside `kubeletConfig`");
-        node.findings.push(finding.help("move it one level up, beside `kubeletConfig`"));
-    }
-    configure(
-        &mut node,
-        &Entry::new(config.key.clone(), except(&config.value, is_misplaced)),
-        version,
-    );
-    settle_enforcement(&mut node, &config.value);
-    if let Some((sizing, reserved)) = sizing.zip(setting(&config.value, SystemReserved)) {
+    OPENSHIFT.read(&mut node, &except(&spec.value, |entry| entry.key.has_hole()));
+    let sizing = spec.value.entry(SIZING).filter(|_| is_sized == Some(true));
+    if let Some((sizing, reserved)) = sizing.zip(setting(&node, SystemReserved)) {
         let message = format!(
-            "OpenShift does not allow `{}` together with `autoSizingReserved`, and applies neither",
+            "OpenShift does not allow `{}` together with `{SIZING}`, and applies neither",
             reserved.key
         );
         let finding =
-            Finding { message, ..OPENSHIFT.refuses(reserved) }.help("keep one of the two");
+            Finding { message, ..OPENSHIFT.refuses(&reserved) }.help("keep one of the two");
         node.findings.push(finding.related(sizing.key.span(), "the reservation is worked out"));
     }
+    finish(&mut node, version);
+    settle_enforcement(&mut node);
     Some(node)
 }
 
 /// The operator withdraws the system's cgroup where it would clash, and allows only one.
-fn settle_enforcement(node: &mut Node, config: &Value) {
-    let enforced = setting(config, EnforceNodeAllocatable).map(|entry| entry.value.items());
-    let mut items = enforced.into_iter().flatten().filter_map(Value::as_text);
+fn settle_enforcement(node: &mut Node) {
+    let [enforced, cgroup, daemons, cpus] =
+        [EnforceNodeAllocatable, SystemReservedCgroup, SystemCgroups, ReservedSystemCpus]
+            .map(|field| setting(node, field));
+    let mut items =
+        enforced.iter().flat_map(|entry| entry.value.items()).filter_map(Value::as_text);
     let is_listed = items.any(|item| item.starts_with("system-reserved"));
-    let cgroup = setting(config, SystemReservedCgroup);
     let mut supply = |yaml| node.documents.push(OPENSHIFT.supplies(yaml).only_in(ENFORCES));
-    if setting(config, ReservedSystemCpus).is_some() {
+    if cpus.is_some() {
         supply("systemReservedCgroup: null");
         if enforced.is_none() || is_listed {
             supply("enforceNodeAllocatable: [pods]");
@@ -166,18 +161,19 @@ fn settle_enforcement(node: &mut Node, config: &Value) {
     if cgroup.is_none() && enforced.is_some() && !is_listed {
         return supply("systemReservedCgroup: null");
     }
-    let daemons = setting(config, SystemCgroups);
-    let [one, other] = [cgroup, daemons].map(|entry| {
-        entry.map_or(Some(SYSTEM_CGROUP), |entry| entry.value.as_text().map(Text::as_str))
-    });
-    let is_hidden =
-        |field| users_entry(&node.documents, field).is_some_and(|entry| entry.value.is_unknown());
-    if let (Some(one), Some(other), Some(entry)) = (one, other, cgroup.or(daemons))
+    let written = |field| users_entry(&node.documents, field).map(|entry| &entry.value);
+    let path = |field| {
+        written(field)
+            .filter(|path| path.is_truthy() != Some(false))
+            .map_or(Some(SYSTEM_CGROUP), |path| Some(path.known()?))
+    };
+    if let (Some(one), Some(other), Some(entry)) =
+        (path(SystemReservedCgroup), path(SystemCgroups), cgroup.or(daemons))
         && one != other
-        && ![SystemReservedCgroup, SystemCgroups, ReservedSystemCpus].into_iter().any(is_hidden)
+        && !written(ReservedSystemCpus).is_some_and(Value::is_unknown)
     {
         let fault = format!("`systemReservedCgroup` is `{one}` but `systemCgroups` is `{other}`");
-        let finding = OPENSHIFT.rejects(entry.value.span.clone(), &fault).field(entry.key.as_str());
+        let finding = OPENSHIFT.rejects(entry.value.span, &fault).field(entry.key.as_str());
         let help = format!("write `{SYSTEM_CGROUP}` for both, or remove them");
         node.release_findings.push((ENFORCES, finding.help(help)));
     }
@@ -189,53 +185,44 @@ fn of_profile(object: &Value, annotation: &Entry, version: Option<Version>) -> O
     let mut node =
         OPENSHIFT.partial_node(node_name(object, "metadata.name"), annotation.key.span());
     match json::parse(text) {
-        Ok(config) => configure(&mut node, &Entry::new(annotation.key.clone(), config), version),
+        Ok(config) => {
+            let config = Entry::new(annotation.key.clone(), config);
+            node.documents.push(OPENSHIFT.config(&CONFIG, &config, &mut node.findings));
+            finish(&mut node, version);
+        }
         Err(_) if text.has_hole() => return None,
         Err(error) => node.findings.push(syntax_error(error)),
     }
-    let policy = entry_at(object, "spec.numa.topologyPolicy").map(|entry| entry.value.as_text());
-    if let Some(policy) = policy
-        .map_or(Some("best-effort"), |text| text.filter(|text| !text.has_hole()).map(Text::as_str))
-    {
-        let quoted = serde_json::Value::from(policy).to_string();
-        OPENSHIFT.overwrite(
-            &mut node,
-            &usually(TopologyManagerPolicy, &quoted, "set the profile's `numa.topologyPolicy`"),
-        );
+    let policy = object.at("spec.numa.topologyPolicy");
+    if let Some(policy) = policy.map_or(Some("best-effort"), |name| Some(name.known()?)) {
+        let (quoted, help) =
+            (Notation::Json.string(policy), "set the profile's `numa.topologyPolicy`");
+        OPENSHIFT.overwrite(&mut node, &usually(TopologyManagerPolicy, &quoted, help));
     }
     Some(node)
 }
 
-fn configure(node: &mut Node, config: &Entry, version: Option<Version>) {
-    node.documents.push(OPENSHIFT.config(&CONFIG, config, &mut node.findings));
+fn finish(node: &mut Node, version: Option<Version>) {
     OPENSHIFT.finish(node);
-    // The unit's `--system-reserved` replaces the file's map.
-    if let Some(pid) = setting(&config.value, SystemReserved).and_then(|all| all.value.entry("pid"))
+    if let Some(pid) = setting(node, SystemReserved).and_then(|all| all.value.entry("pid").cloned())
     {
         let why = "passes on only `cpu`, `memory`, `ephemeral-storage` of `systemReserved`";
         let finding = OPENSHIFT.ignores(&pid.key, why).field("systemReserved");
-        node.findings.push(finding.help("reserve it in `kubeReserved`"));
-        node.documents.push(OPENSHIFT.supplies("systemReserved: {pid: null}"));
+        node.release_findings
+            .push((RESERVES_BY_FLAG, finding.help("reserve it in `kubeReserved`")));
+        node.documents
+            .push(OPENSHIFT.supplies("systemReserved: {pid: null}").only_in(RESERVES_BY_FLAG));
     }
-    for entry in [FailSwapOn, MemorySwapSwapBehavior]
-        .iter()
-        .filter_map(|field| setting(&config.value, *field))
-    {
+    let swap = [FailSwapOn, MemorySwapSwapBehavior].map(|field| setting(node, field));
+    for entry in swap.iter().flatten().filter(|_| version.is_none_or(|own| own >= REFUSES_SWAP)) {
         let message =
             format!("from 4.21 OpenShift does not allow `{}`, and rejects the file", entry.key);
-        let severity = match version {
-            None => Severity::Info,
-            Some(version) if version >= REFUSES_SWAP => Severity::Error,
-            Some(_) => continue,
-        };
+        let severity = version.map_or(Severity::Info, |_| Severity::Error);
         node.findings.push(Finding { message, severity, ..OPENSHIFT.refuses(entry) });
     }
 }
 
-/// The entry that sets a field, in any case.
-fn setting(config: &Value, field: Field) -> Option<&Entry> {
-    let mut names = field.path().split('.');
-    let first = entry_in_any_case(config, names.next()?)?;
-    let entry = names.try_fold(first, |entry, name| entry_in_any_case(&entry.value, name));
-    entry.filter(|entry| !is_zero(&entry.value))
+/// The user's entry for a field, unless the operator takes it for unset.
+fn setting(node: &Node, field: Field) -> Option<Entry> {
+    users_entry(&node.documents, field).filter(|entry| !is_zero(&entry.value)).cloned()
 }

@@ -1,6 +1,5 @@
 //! A container of a pod that runs the kubelet, as a self-hosted cluster's DaemonSet has.
 
-use super::installer::items_at;
 use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::{Selected, Selector};
 use crate::facts::version_of_image;
@@ -17,8 +16,8 @@ pub(super) const SOURCE: Source = Source {
 
 fn read(selected: &[Selected], _: &Context, found: &mut Found) {
     let pods = selected.iter().filter_map(Selected::value);
-    for container in pods.flat_map(|pod| items_at(pod, "containers")) {
-        let words = ["command", "args"].into_iter().flat_map(|key| items_at(container, key));
+    for container in pods.flat_map(|pod| pod.items_at("containers")) {
+        let words = ["command", "args"].into_iter().flat_map(|key| container.items_at(key));
         let words: Vec<_> = words.filter_map(Value::scalar_text).map(expanded).collect();
         let Some(mut node) = machine::of_command(words) else { continue };
         let image = container.text_at("image").filter(|image| image.contains("kube"));

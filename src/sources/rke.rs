@@ -1,13 +1,12 @@
 //! RKE1: `services.kubelet` in its cluster file, and in the Rancher and Terraform objects that embed it.
 
 use super::installer::table::*;
-use super::installer::{arg, entry_at, is_zero, items_at, lay_over};
+use super::installer::{arg, entry_at, is_zero, lay_over};
 use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::{Selected, Selector};
-use crate::facts;
 use crate::kubelet::{Node, Os, Stated};
-use crate::machine;
 use crate::syntax::{Entry, Text, Value};
+use crate::{facts, machine};
 
 pub(super) const SOURCE: Source = Source {
     rank: Rank::Installer,
@@ -51,7 +50,7 @@ fn read(selected: &[Selected], _: &Context, found: &mut Found) {
     for cluster in selected.iter().filter_map(Selected::value) {
         let Some(kubelet) = entry_at(cluster, "services.kubelet") else { continue };
         // A Compose file has a service of that name too.
-        if items_at(cluster, "nodes").iter().any(|node| node.get("role").is_some())
+        if cluster.items_at("nodes").iter().any(|node| node.get("role").is_some())
             || kubelet.value.entries().iter().any(|entry| RKE.find(&entry.key).is_some())
         {
             let mut of_windows = WINDOWS_KEYS.iter().filter_map(|key| kubelet.value.entry(key));

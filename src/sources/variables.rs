@@ -1,21 +1,24 @@
-//! Ansible variables and Helm values that are named for the kubelet, and that no template has been
-//! seen to use. What a role or a chart does with them is a guess.
+//! Ansible variables, Helm values and Terraform inputs that are named for the kubelet, and that
+//! nothing has been seen to use. What a role, a chart or a module does with them is a guess.
 
-use super::installer::{any_flags, except, guess};
+use super::installer::guess;
 use super::{Context, Found, Rank, Read, Source};
 use crate::ansible::may_define_variables;
-use crate::artifacts::config::{anchor, has_kubelet_fields};
-use crate::artifacts::{Artifact, Content, Format, Selected, Selector, declares, is_vendored};
+use crate::artifacts::config::anchor;
+use crate::artifacts::{
+    Artifact, Content, Format, Selected, Selector, declares, is_vendored, unchecked,
+};
 use crate::environments::helm::{chart_around, in_chart};
 use crate::files::display_name;
 use crate::files::path::{base_name, below, ending};
-use crate::kubelet::catalog::{Field, Type};
+use crate::finding::Finding;
 use crate::kubelet::{Extent, Node};
-use crate::syntax::{Data, Entry, Span, Value};
+use crate::syntax::{Entry, Span, Value};
+use crate::values::label;
 
 pub(super) const SOURCE: Source = Source {
     rank: Rank::Guess,
-    markers: &["kubelet", "Kubelet"],
+    markers: &["kubelet", "Kubelet", "KUBELET", LABELS],
     selects: &[Selector::Name("")],
     owns: |_| false,
     read: Read::EachFile(read),
@@ -24,7 +27,10 @@ pub(super) const SOURCE: Source = Source {
 const ROLE: &str = "a role passes this on to a kubelet";
 const CHART: &str = "the chart passes this on to a kubelet";
 
-const OWNERS: [Selector; 2] = [Selector::KeyWith("kubelet"), Selector::KeyWith("Kubelet")];
+const OWNERS: [Selector; 3] =
+    [Selector::KeyWith("kubelet"), Selector::KeyWith("Kubelet"), Selector::KeyWith("KUBELET")];
+/// Many charts hand these to the kubelet, and others set them through the API.
+const LABELS: &str = "nodeLabels";
 
 /// What a name may have after "kubelet". With any other word it is some other program's.
 const FLAG_WORDS: [&str; 7] = ["arguments", "args", "arg", "flags", "flag", "options", "opts"];
@@ -64,8 +70,14 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             && !is_config
             && (context.environment.is_none() || is_handed_on())
     };
-    for file in selected.iter().map(|it| it.artifact).filter(may_be_ours) {
-        let mut reader = Reader { found, assumption: ROLE };
+    for file in selected.iter().map(|one| one.artifact) {
+        let mut reader = Reader { found, assumption: guess::PASSED_ON };
+        if file.format() == Format::Hcl {
+            inputs(file, &OWNERS).for_each(|input| reader.input(input));
+            continue;
+        } else if !may_be_ours(&file) {
+            continue;
+        }
         let place = file.file().place.as_str();
         let chart = chart_around(place, context.files);
         if chart.is_some_and(|chart| is_fragment(chart, place, context)) {
@@ -73,13 +85,27 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             file.parsed().documents.iter().take(1).for_each(|it| reader.add(anchor(it), it, true));
         } else if let Some(assumption) = purpose(file, chart.is_some()) {
             reader.assumption = assumption;
-            let maps = Selected::in_file(file, &OWNERS);
-            let maps = maps.iter().filter(|it| it.artifact.path.is_none());
-            maps.filter_map(Selected::value)
-                .flat_map(Value::entries)
-                .for_each(|it| reader.entry(it));
+            inputs(file, &OWNERS).for_each(|input| reader.entry(input));
+            let labels = inputs(file, &[Selector::Key(LABELS)]).filter(|_| assumption == CHART);
+            found.findings.extend(labels.filter_map(reserved_label).take(1));
         }
     }
+}
+
+/// The entries of the maps that the selectors find, except in files that it writes.
+fn inputs<'a>(
+    file: &'a Artifact,
+    selectors: &[Selector],
+) -> impl Iterator<Item = &'a Entry> + use<'a> {
+    let maps =
+        Selected::in_file(file, selectors).into_iter().filter(|one| one.artifact.path.is_none());
+    maps.filter_map(|one| one.value()).flat_map(Value::entries)
+}
+
+fn reserved_label(Entry { key, value, .. }: &Entry) -> Option<Finding> {
+    let label = value.entries().iter().find(|one| key == LABELS && label::is_reserved(&one.key))?;
+    let reason = "the chart is not followed, and a kubelet that is given this label exits";
+    Some(unchecked(label.key.span(), reason))
 }
 
 /// Whether a file holds Helm's values or Ansible's variables.
@@ -149,6 +175,19 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    /// A module's input, or the `default` of a variable.
+    fn input(&mut self, Entry { key, value, .. }: &Entry) {
+        let name = key.to_ascii_lowercase();
+        let has_flags = ["arg", "flag", "opt"].iter().any(|word| name.contains(word));
+        if name.contains("kubelet") {
+            self.add(
+                key.span(),
+                value.get("default").unwrap_or(value),
+                has_flags || name.ends_with("kubelet"),
+            );
+        }
+    }
+
     fn entry(&mut self, Entry { key, value, .. }: &Entry) {
         let Some(has_flags) = after_kubelet(key) else { return };
         self.add(key.span(), value, has_flags);
@@ -165,43 +204,13 @@ impl Reader<'_> {
         }
         let mut node = Node::new(&name.file.name, name.clone(), Extent::Partial);
         node.assumption = Some(self.assumption);
-        if has_kubelet_fields(value) {
-            node.documents.push(guess::config(&in_kubelets_shape(value)));
-        } else if has_flags {
-            node.args = match value.items().first().and_then(|first| first.get("name")) {
-                Some(_) => any_flags(value),
-                None => guess::flags(&without_blanks(value)),
-            };
+        node.documents.extend(guess::config(value));
+        if has_flags && node.documents.is_empty() {
+            node.args = guess::flags(value);
         }
         if !node.documents.is_empty() || guess::are_kubelets(&node.args) {
             self.found.claims.extend(value.spans());
             self.found.nodes.push(node);
         }
     }
-}
-
-/// Templates take an empty value for one that is not set.
-fn without_blanks(map: &Value) -> Value {
-    let is_blank =
-        |it: &Entry| it.value.is_null() || it.value.as_text().is_some_and(|it| it.is_empty());
-    except(map, is_blank)
-}
-
-/// The entries that could be passed on as they are. A template must be converting the others.
-fn in_kubelets_shape(map: &Value) -> Value {
-    let is_converted = |Entry { key, value, .. }: &Entry| {
-        let Some(field) = Field::from_path(key) else { return true };
-        let has_own_names =
-            value.entries().iter().any(|it| it.key.contains('_') || it.key == "ephemeralStorage")
-                || key.starts_with("eviction")
-                    && value.entries().iter().any(|it| !it.key.contains('.'));
-        match (field.spec().first_type(), &value.data) {
-            (_, Data::Int(0)) => true,
-            (Type::Section | Type::StringMap | Type::BoolMap, Data::Map(_)) => has_own_names,
-            (Type::Section | Type::StringMap | Type::BoolMap, _) | (_, Data::Map(_)) => true,
-            (Type::StringList, data) => !matches!(data, Data::List(_)),
-            _ => false,
-        }
-    };
-    except(&without_blanks(map), is_converted)
 }

@@ -96,6 +96,28 @@ impl Value {
         Self { span: span.clone().nested(Nesting::StandIn), data, style: Style::Plain }
     }
 
+    pub fn string(text: Text) -> Self {
+        let span = text.span();
+        Self::derived(Data::String(text), &span)
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Value>, span: &Span) -> Self {
+        Self::derived(Data::List(items.into_iter().collect()), span)
+    }
+
+    pub fn map(entries: impl IntoIterator<Item = Entry>, span: &Span) -> Self {
+        Self::derived(Data::Map(entries.into_iter().collect()), span)
+    }
+
+    pub fn unknown(span: &Span) -> Self {
+        Self::derived(Data::Unknown, span)
+    }
+
+    /// Other data at the same place.
+    pub fn with(&self, data: Data) -> Self {
+        Self { data, span: self.span.clone(), style: self.style }
+    }
+
     /// The entry that wins for a key: the last.
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries().iter().rfind(|entry| entry.key == key)
@@ -113,6 +135,16 @@ impl Value {
     /// The string under a path of keys joined by dots.
     pub fn text_at(&self, path: &str) -> Option<&Text> {
         self.at(path)?.as_text()
+    }
+
+    /// The same, unless it has a hole.
+    pub fn known_at(&self, path: &str) -> Option<&Text> {
+        self.at(path)?.known()
+    }
+
+    /// Empty unless there is a list under the path.
+    pub fn items_at(&self, path: &str) -> &[Value] {
+        self.at(path).map_or(&[], Value::items)
     }
 
     /// Empty unless this is a map.
@@ -168,6 +200,11 @@ impl Value {
             Data::String(text) => Some(text),
             _ => None,
         }
+    }
+
+    /// A string that has no hole.
+    pub fn known(&self) -> Option<&Text> {
+        self.as_text().filter(|text| !text.has_hole())
     }
 
     pub fn as_bool(&self) -> Option<bool> {

@@ -10,7 +10,8 @@ use crate::values::{Releases, Version};
 /// The last that aks-engine installs.
 pub(super) const NEWEST: Version = Version(24);
 
-pub const AKS_ENGINE: Installer = Installer::retired("aks-engine", NEWEST.0);
+pub const AKS_ENGINE: Installer =
+    Installer::retired("aks-engine", NEWEST.0).matching(str::eq_ignore_ascii_case);
 pub const ACS_ENGINE: Installer = Installer { name: "acs-engine", ..AKS_ENGINE };
 
 /// Later releases need aks-engine.

@@ -2,18 +2,18 @@
 
 use super::engine::{self, Flags};
 use super::{RESERVATION_NOT_ENFORCED, entry, get};
-use crate::finding::{Finding, nearest};
+use crate::finding::Finding;
 use crate::kubelet::catalog::FlagSpec;
 use crate::kubelet::{Arg, Os};
 use crate::sources::installer::table::{FlagMap, FlagValues, Shape};
 use crate::sources::installer::{
-    IGNORED_BY_INSTALLER, INSTALLER_SCHEMA, Installer, flag_name, joined, last_wins,
-    split_at_spaces,
+    INSTALLER_SCHEMA, Installer, flag_name, joined, last_wins, split_at_spaces,
 };
 use crate::syntax::{Entry, HOLE, Text, Value};
 use crate::values::Version;
 
 const KUBELET_CONFIG: &str = "kubeletConfig";
+pub(super) const SETTINGS: &str = "kubernetesConfig";
 const FLAGS: FlagMap = FlagMap { values: FlagValues::Strings, refuses: &[] };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,48 +71,40 @@ impl Model<'_> {
             name: Text::supplied(self.engine.name, flag),
             value: Text::supplied(self.engine.name, value),
         };
-        let has_own_gates =
-            own.iter().any(|arg| flag_name(arg).is_some_and(|name| name == "feature-gates"));
-        let mut args: Vec<_> = self
-            .in_force(engine::DEFAULT_GATES, Os::Linux)
-            .filter(|_| !has_own_gates)
-            .map(supplied)
-            .collect();
         let os = if let Level::Pool(os) = level { os } else { Os::Linux };
+        let has_own_gates = own.iter().any(|arg| flag_name(arg) == Some("feature-gates"));
+        let gates = self.in_force(engine::DEFAULT_GATES, os).filter(|_| !has_own_gates);
+        let pods = self
+            .setting("networkPlugin")
+            .filter(|name| *name == "azure")
+            .map(|_| ("max-pods", "30"));
+        let defaults = self.in_force(engine::DEFAULTS, os).chain(pods).map(supplied);
         let forced = Vec::from_iter(
             self.in_force(engine::FORCED, os).chain(self.forced(profile, Level::Cluster)),
         );
-        let uses_azure_cni = self
-            .setting("networkPlugin")
-            .and_then(Value::as_text)
-            .is_some_and(|name| name == "azure");
-        let defaults =
-            self.in_force(engine::DEFAULTS, os).chain(uses_azure_cni.then_some(("max-pods", "30")));
         let forced = forced.into_iter().rev().map(supplied);
-        args.extend(last_wins(
-            defaults.map(supplied).chain(cluster.iter().cloned()).chain(forced).chain(own),
-        ));
-        split_at_spaces(args)
+        let flags = last_wins(defaults.chain(cluster.iter().cloned()).chain(forced).chain(own));
+        split_at_spaces(gates.map(supplied).chain(flags))
     }
 
-    fn setting(&self, key: &str) -> Option<&Value> {
-        get(self.settings?, key)
+    fn setting(&self, key: &str) -> Option<&Text> {
+        get(self.settings?, key)?.as_text()
     }
 
     fn in_force(&self, rows: &'static [Flags], os: Os) -> impl Iterator<Item = (&str, &str)> {
-        let is_secure =
-            self.setting("enableSecureKubelet").is_none_or(|on| on.as_bool() == Some(true));
+        let switch = self.settings.and_then(|settings| get(settings, "enableSecureKubelet"));
+        let is_secure = switch.is_none_or(|on| on.as_bool() == Some(true));
         let rows =
             rows.iter().filter(move |row| row.is_for(os) && row.releases.contains(self.version));
-        let flags = rows
-            .flat_map(|row| row.fact.split(' '))
-            .map(|flag| flag.split_once('=').unwrap_or((flag, "")));
-        let dns = self.setting("dnsServiceIP").and_then(Value::as_text);
-        flags.filter(move |(name, _)| is_secure || !engine::SECURING.contains(name)).map(
-            move |(name, value)| {
-                (name, dns.filter(|_| name == "cluster-dns").map_or(value, Text::as_str))
-            },
-        )
+        rows.flat_map(|row| row.fact.split(' ')).filter_map(move |flag| {
+            match flag.split_once('=').unwrap_or((flag, "")) {
+                (name, _) if !is_secure && engine::SECURING.contains(&name) => None,
+                (name @ "cluster-dns", own) => {
+                    Some((name, self.setting("dnsServiceIP").map_or(own, Text::as_str)))
+                }
+                flag => Some(flag),
+            }
+        })
     }
 
     /// The flags that cannot be set at a level, with the engine's values. The first of a name counts.
@@ -124,32 +116,22 @@ impl Model<'_> {
             Level::Cluster => self.in_force(engine::FORCED, Os::Linux).collect(),
             Level::Master => Vec::new(),
         };
-        let distro = get(profile, "distro").and_then(Value::as_text);
-        if distro.is_some_and(|distro| {
-            engine::SYSTEMD_RESOLVED.1.iter().any(|release| distro.contains(release))
-        }) {
-            forced.extend(self.in_force(engine::SYSTEMD_RESOLVED.0, Os::Linux));
+        let distro = get(profile, "distro").and_then(Value::as_text).map_or("", Text::as_str);
+        let (flags, releases) = engine::SYSTEMD_RESOLVED;
+        if releases.iter().any(|release| distro.contains(release)) {
+            forced.extend(self.in_force(flags, Os::Linux));
         }
         forced
     }
 
     fn decode(&self, profile: &Value, findings: &mut Vec<Finding>) -> Vec<Arg> {
-        let settings = get(profile, "kubernetesConfig");
-        let is_slip = |entry: &&Entry| {
-            !entry.key.eq_ignore_ascii_case(KUBELET_CONFIG)
-                && nearest(&entry.key, [KUBELET_CONFIG]).is_some()
-        };
-        let misspelt = settings.into_iter().flat_map(Value::entries).filter(is_slip);
-        for Entry { key, .. } in misspelt.chain(entry(profile, KUBELET_CONFIG)) {
+        for key in self.engine.strays(profile, SETTINGS, KUBELET_CONFIG) {
             let message = format!("{} has no `{key}` here, and rejects the file", self.engine.name);
             let help = "the kubelet's flags go in `kubeletConfig`, inside `kubernetesConfig`";
-            findings.push(INSTALLER_SCHEMA.at(key.span(), message).field(key.as_str()).help(help));
+            findings.push(INSTALLER_SCHEMA.about(key, message).help(help));
         }
-        let Some(Entry { key, value: map, .. }) =
-            settings.and_then(|settings| entry(settings, KUBELET_CONFIG))
-        else {
-            return Vec::new();
-        };
+        let config = get(profile, SETTINGS).and_then(|settings| entry(settings, KUBELET_CONFIG));
+        let Some(Entry { key, value: map, .. }) = config else { return Vec::new() };
         self.engine.decoder(findings).typed(Shape::Table, key, map);
         let without_dashes = |arg| match arg {
             Arg::Named { name, value } => match name.strip_prefix("--") {
@@ -169,10 +151,8 @@ impl Model<'_> {
         if value.trim_matches('"') == forced || value.has_hole() || forced.contains(HOLE) {
             return None;
         }
-        let (engine, place) =
-            (self.engine.name, if level == Level::Pool(Os::Windows) { " on Windows" } else { "" });
-        let message =
-            format!("`--{name}` has no effect: {engine} always passes `--{name}={forced}`{place}");
+        let place = if level == Level::Pool(Os::Windows) { " on Windows" } else { "" };
+        let why = format!("always passes `--{name}={forced}`{place}");
         let help = match name.as_str() {
             "cluster-dns" => "set `dnsServiceIP` instead",
             name if engine::SECURING.contains(&name) => {
@@ -181,26 +161,23 @@ impl Model<'_> {
             _ => "remove it",
         };
         let field = FlagSpec::find(name).and_then(|flag| flag.eventual_field());
-        let field = field.map_or_else(|| format!("--{name}"), |field| field.path().into());
-        Some(IGNORED_BY_INSTALLER.at(name.span(), message).field(field).help(help))
+        let finding =
+            self.engine.ignores(&Text::meaning(format!("--{name}"), name.span()), &why).help(help);
+        Some(field.into_iter().fold(finding, |finding, field| finding.field(field.path())))
     }
 
     fn unenforced(&self, name: &Text, level: Level) -> Option<Finding> {
-        let field = match name.as_str() {
-            _ if !engine::WITHOUT_QOS_CGROUPS.contains(self.version)
-                || level == Level::Pool(Os::Windows) =>
-            {
-                return None;
-            }
-            "system-reserved" => "systemReserved",
-            "kube-reserved" => "kubeReserved",
-            _ => return None,
-        };
+        let field =
+            FlagSpec::find(name)?.eventual_field().filter(|_| name.ends_with("-reserved"))?;
+        if !engine::WITHOUT_QOS_CGROUPS.contains(self.version) || level == Level::Pool(Os::Windows)
+        {
+            return None;
+        }
         let message = format!(
             "under acs-engine 0.12 and 0.13 `--{name}` is not enforced: they force `--cgroups-per-qos=false`, so pods can use what is reserved"
         );
         let help = "generate the cluster with acs-engine 0.14 or later";
-        Some(RESERVATION_NOT_ENFORCED.at(name.span(), message).field(field).help(help))
+        Some(RESERVATION_NOT_ENFORCED.at(name.span(), message).field(field.path()).help(help))
     }
 
     /// The engine takes the gates apart to add its own, and loses what it cannot read.
@@ -211,11 +188,8 @@ impl Model<'_> {
             if item.matches('=').count() != 1 && !item.has_hole() {
                 let finding =
                     self.engine.ignores(&item, "drops a gate that does not have exactly one `=`");
-                findings.push(
-                    finding
-                        .field("featureGates")
-                        .help("write `Gate=true`, with commas between the gates"),
-                );
+                let help = "write `Gate=true`, with commas between the gates";
+                findings.push(finding.field("featureGates").help(help));
             } else if !releases.contains(self.version) || item.split('=').next() != Some(stripped) {
                 kept.push(item);
             }

@@ -13,7 +13,7 @@ use crate::kubelet::{Arg, Node, Os, Stated};
 use crate::syntax::{Text, Value};
 use crate::values::Version;
 pub(super) use engine::{ACS_ENGINE, AKS_ENGINE};
-use flags::{Level, Model};
+use flags::{Level, Model, SETTINGS};
 
 pub(super) const SOURCE: Source = Source {
     rank: Rank::Installer,
@@ -74,29 +74,17 @@ fn get<'a>(map: &'a Value, key: &str) -> Option<&'a Value> {
 }
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
-    for document in selected.iter().flat_map(|it| it.artifact.parsed().documents.clone()) {
+    for document in selected.iter().flat_map(|one| one.artifact.parsed().documents.clone()) {
         let properties = get(get(&document, "apiModel").unwrap_or(&document), "properties");
-        match properties
-            .and_then(|properties| Some((properties, get(properties, "orchestratorProfile")?)))
-        {
-            Some((properties, orchestrator)) => {
-                read_model(properties, orchestrator, context, found)
-            }
-            None if get(&document, "kubernetesConfig").is_some()
-                && get(&document, "name").is_some() =>
-            {
-                // The input of `addpool`, whose cluster is elsewhere.
-                let model = model_of(None, None, &document, context);
-                let mut node = model.engine.partial_node(pool_name(&document), anchor(&document));
-                node.os = os_of(&document);
-                node.args = installer::split_at_spaces(model.written(
-                    &document,
-                    level_of(&node),
-                    &mut node.findings,
-                ));
-                found.nodes.push(node);
-            }
-            None => {}
+        let orchestrator = properties.and_then(|all| get(all, "orchestratorProfile"));
+        if let Some((properties, orchestrator)) = properties.zip(orchestrator) {
+            read_model(properties, orchestrator, context, found);
+        } else if get(&document, SETTINGS).and(get(&document, "name")).is_some() {
+            // The input of `addpool`, whose cluster is elsewhere.
+            let (model, os) = (model_of(None, None, &document, context), os_of(&document));
+            let mut node = model.engine.partial_node(pool_name(&document), anchor(&document));
+            let own = model.written(&document, level_of(&os), &mut node.findings);
+            found.nodes.push(Node { os, args: installer::split_at_spaces(own), ..node });
         }
     }
 }
@@ -107,27 +95,21 @@ fn model_of<'a>(
     place: &Value,
     context: &Context,
 ) -> Model<'a> {
-    let version = context
-        .node_options(&place.span.file)
-        .version
-        .or(stated.map(|stated| stated.value))
-        .unwrap_or(engine::NEWEST);
+    let version =
+        context.version_of(stated, &place.span, AKS_ENGINE.name).unwrap_or(engine::NEWEST);
     let engine = if engine::BY_ACS_ENGINE.contains(version) { ACS_ENGINE } else { AKS_ENGINE };
     Model { engine, version, settings }
 }
 
 fn read_model(properties: &Value, orchestrator: &Value, context: &Context, found: &mut Found) {
-    let kind = get(orchestrator, "orchestratorType").and_then(Value::as_text);
-    if kind.is_some_and(|kind| {
-        !kind.is_empty() && !kind.has_hole() && !kind.eq_ignore_ascii_case("Kubernetes")
-    }) {
+    let kind = get(orchestrator, "orchestratorType").and_then(Value::known);
+    if kind.is_some_and(|kind| !kind.is_empty() && !kind.eq_ignore_ascii_case("Kubernetes")) {
         return;
     }
     let stated = ["orchestratorVersion", "orchestratorRelease"]
         .iter()
         .find_map(|key| facts::version(get(orchestrator, key)?));
-    let model =
-        model_of(stated.as_ref(), get(orchestrator, "kubernetesConfig"), properties, context);
+    let model = model_of(stated.as_ref(), get(orchestrator, SETTINGS), properties, context);
     let cluster = model.written(orchestrator, Level::Cluster, &mut found.findings);
     let master = get(properties, "masterProfile");
     let pools = get(properties, "agentPoolProfiles").map_or(&[][..], Value::items);
@@ -135,7 +117,7 @@ fn read_model(properties: &Value, orchestrator: &Value, context: &Context, found
         let mut node = model.engine.node(name, anchor(profile));
         (node.version, node.os) = (stated.clone(), os_of(profile));
 
-        let level = if is_pool { level_of(&node) } else { Level::Master };
+        let level = if is_pool { level_of(&node.os) } else { Level::Master };
         let own = model.written(profile, level, &mut node.findings);
         if level == Level::Pool(Os::Windows) && engine::BY_ACS_ENGINE.contains(model.version) {
             node.findings.extend(linux_flags_on_windows(profile, &own));
@@ -151,8 +133,8 @@ fn read_model(properties: &Value, orchestrator: &Value, context: &Context, found
 
 fn pool_name(pool: &Value) -> &str {
     get(pool, "name")
-        .and_then(Value::as_text)
-        .filter(|name| !name.is_empty() && !name.has_hole())
+        .and_then(Value::known)
+        .filter(|name| !name.is_empty())
         .map_or("pool", Text::as_str)
 }
 
@@ -162,12 +144,12 @@ fn os_of(profile: &Value) -> Option<Stated<Os>> {
     Some(Stated { value, span: name.span() })
 }
 
-fn level_of(pool: &Node) -> Level {
-    Level::Pool(pool.os.as_ref().map_or(Os::Linux, |os| os.value))
+fn level_of(os: &Option<Stated<Os>>) -> Level {
+    Level::Pool(os.as_ref().map_or(Os::Linux, |os| os.value))
 }
 
 fn linux_flags_on_windows(pool: &Value, own: &[Arg]) -> Option<Finding> {
-    let key = &entry(pool, "kubernetesConfig").filter(|entry| !entry.value.is_null())?.key;
+    let key = &entry(pool, SETTINGS).filter(|entry| !entry.value.is_null())?.key;
     let sets = |flag: &str| own.iter().any(|arg| installer::flag_name(arg) == Some(flag));
     let message = "acs-engine gives the Linux flags to a Windows pool that has its own `kubernetesConfig`, \
         and a Windows kubelet does not work with `--cgroups-per-qos=true`";

@@ -11,8 +11,8 @@ use crate::kubelet::{Document, Node, flag};
 use crate::machine::{self, File};
 use crate::sort;
 use crate::sources::installer::{has_unseen_keys, is_zero};
-use crate::sources::kubeadm::registration::{self, EXTRA_ARGS, Shape};
-use crate::sources::kubeadm::{self, patches};
+use crate::sources::kubeadm::registration::{self, EXTRA_ARGS, SOCKET, Shape, flags_of};
+use crate::sources::kubeadm::{KUBEADM, patches};
 use crate::syntax::{Data, Entry, Text, Value};
 
 /// A carried file or a command that names one of these may change the kubelet's settings unseen.
@@ -48,29 +48,19 @@ pub(super) fn nodes(
     }
     let mut nodes = Vec::new();
     for (name, configuration) in commands {
-        let mut node = match is_whole {
-            true => kubeadm::KUBEADM.node(name, anchor(configuration)),
-            false => kubeadm::KUBEADM.partial_node(name, anchor(configuration)),
-        };
+        let mut node = KUBEADM.node_if(is_whole, name, anchor(configuration));
         node.installer = Some(CLUSTER_API.name);
         if let Some(path) = files.iter().flat_map(|it| &it.path).find(|it| is_windows_path(it)) {
             registration::run_on_windows(&mut node, path.span());
         }
-        let args = registration::extra_args(&CLUSTER_API, configuration, shape, &mut node.findings);
-        registration::register(&CLUSTER_API, &mut node, configuration, args, is_worker);
-        node.findings.extend(
-            flags_of(configuration)
-                .filter(|_| shape == Shape::List)
-                .map_or(Vec::new(), against_schema),
-        );
+
+        registration::register(&CLUSTER_API, &mut node, configuration, shape, is_worker);
+        let list = flags_of(configuration).filter(|_| shape == Shape::List);
+        node.findings.extend(list.into_iter().flat_map(against_schema));
         if let Some(folder) = configuration.text_at("patches.directory") {
             add_patches(&mut node, folder, &files);
         }
-        registration::overwrite_endpoint(
-            &kubeadm::KUBEADM,
-            &mut node,
-            configuration.text_at("nodeRegistration.criSocket"),
-        );
+        registration::overwrite_endpoint(&mut node, configuration.text_at(SOCKET));
         // This flag comes after kubeadm's own `--config`.
         if node.flag_value(flag!("config")).is_some() {
             node.documents.clear();
@@ -84,12 +74,8 @@ pub(super) fn nodes(
     }
     // Patches that only the machine's image can put to use.
     let folders = ["initConfiguration.patches.directory", "joinConfiguration.patches.directory"];
-    let is_applied = |file: &Artifact| {
-        folders
-            .iter()
-            .filter_map(|path| spec.text_at(path))
-            .any(|folder| is_within(file.name(), folder))
-    };
+    let folders = folders.map(|path| spec.text_at(path).map_or("", Text::as_str));
+    let is_applied = |file: &Artifact| folders.iter().any(|folder| is_within(file.name(), folder));
     for file in files.iter().filter(|file| patches::is_patch(file.name()) && !is_applied(file)) {
         let name = format!("{name} ({})", patches::last_name(file.name()));
         let mut node = CLUSTER_API.partial_node(name, file.text.span_of(0..0));
@@ -99,35 +85,27 @@ pub(super) fn nodes(
     nodes
 }
 
-fn flags_of(configuration: &Value) -> Option<&Entry> {
-    configuration.get("nodeRegistration")?.entry(EXTRA_ARGS)
-}
-
 /// What the CRDs ask of a list of flags, beyond what kubeadm does.
 fn against_schema(Entry { key, value, .. }: &Entry) -> Vec<Finding> {
-    let Data::List(items) = &value.data else { return Vec::new() };
-    let refusal = |place: &Text, fault: String, help: &str| {
-        CLUSTER_API.rejects(place.span(), &fault).field(EXTRA_ARGS).help(help)
+    let (mut findings, mut seen) = (Vec::new(), HashSet::default());
+    let mut refuse = |name: &Text, fault: &str, help: &str| {
+        let finding = CLUSTER_API.rejects(name.span(), &format!("`{name}` {fault}"));
+        findings.push(finding.field(EXTRA_ARGS).help(help));
     };
-    let mut findings = Vec::from_iter(
-        items.is_empty().then(|| refusal(key, format!("`{key}` is an empty list"), "remove it")),
-    );
-    let mut seen = HashSet::default();
-    for item in items.iter().filter(|item| !has_unseen_keys(item)) {
-        let Some(name) = item.text_at("name").filter(|name| !name.has_hole()) else { continue };
+    if matches!(&value.data, Data::List(items) if items.is_empty()) {
+        refuse(key, "is an empty list", "remove it");
+    }
+    for item in value.items().iter().filter(|item| !has_unseen_keys(item)) {
+        let Some(name) = item.known_at("name") else { continue };
         if !seen.insert(name.as_str()) {
-            findings.push(refusal(
+            refuse(
                 name,
-                format!("`{name}` is given twice"),
+                "is given twice",
                 "give it once, with commas between the items of its value",
-            ));
+            );
         }
         if item.get("value").is_none_or(Value::is_null) {
-            findings.push(refusal(
-                name,
-                format!("`{name}` has no `value`"),
-                "add one, such as `value: \"true\"`",
-            ));
+            refuse(name, "has no `value`", "add one, such as `value: \"true\"`");
         }
     }
     findings
@@ -147,9 +125,8 @@ fn only_for_init(spec: &Value) -> Option<Finding> {
 }
 
 fn has_other_layers(spec: &Value, files: &[&Artifact]) -> bool {
-    let lists =
-        ["preKubeadmCommands", "postKubeadmCommands"].iter().filter_map(|key| spec.get(key));
-    let commands = lists.flat_map(Value::items).filter_map(Value::as_text);
+    let lists = ["preKubeadmCommands", "postKubeadmCommands"].map(|key| spec.items_at(key));
+    let commands = lists.into_iter().flatten().filter_map(Value::as_text);
     let mut code =
         commands.flat_map(|command| command.lines()).filter_map(|line| line.split('#').next());
     code.any(|line| OTHER_LAYERS.iter().any(|path| line.contains(path)))

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use super::is_capi_kind;
-use super::versions::name_at;
 use crate::facts::{self, Nearby};
 use crate::kubelet::Stated;
 use crate::sources::installer::name_of;
 use crate::syntax::merge::Merge;
-use crate::syntax::template::{Syntax, go, mask};
+use crate::syntax::template::{Syntax, go, masked};
 use crate::syntax::{Data, Entry, SourceFile, Span, Text, Value, json_patch, yaml};
 use crate::values::Version;
 
@@ -37,17 +36,25 @@ struct Group<'a> {
     reference: Option<&'a Value>,
 }
 
-fn list<'a>(value: &'a Value, path: &str) -> &'a [Value] {
-    value.at(path).map_or(&[], Value::items)
+/// The key of each kind of workers, and its key under a selector's `matchResources`.
+pub(super) const WORKERS: [(&str, &str); 2] =
+    [("machineDeployments", "machineDeploymentClass"), ("machinePools", "machinePoolClass")];
+
+pub(super) fn class_name(cluster: &Value) -> Option<&Text> {
+    cluster.text_at("spec.topology.class").or(cluster.text_at("spec.topology.classRef.name"))
+}
+
+/// The reference of a class's control plane or workers, in either API version.
+pub(super) fn template_of(owner: &Value) -> Option<&Value> {
+    let paths = ["ref", "templateRef", "template.bootstrap.ref", "bootstrap.templateRef"];
+    paths.iter().find_map(|path| owner.at(path))
 }
 
 pub(super) fn instances<'a>(objects: &[&'a Value]) -> impl Iterator<Item = Instance<'a>> {
     let mut by_name = Nearby::default();
     for &object in objects {
-        object
-            .text_at("metadata.name")
-            .into_iter()
-            .for_each(|name| by_name.add(name, &object.span.file, object));
+        let Some(name) = object.text_at("metadata.name") else { continue };
+        by_name.add(name, &object.span.file, object);
     }
     let clusters: Vec<_> =
         objects.iter().copied().filter(|object| is_capi_kind(object, "Cluster")).collect();
@@ -56,8 +63,9 @@ pub(super) fn instances<'a>(objects: &[&'a Value]) -> impl Iterator<Item = Insta
             let is_it = |object: &&'a Value| object.text_at("kind").is_some_and(|own| own == kind);
             by_name.nearest(name, &near.span.file).iter().copied().find(is_it)
         };
-        let name = name_at(cluster, &["spec.topology.class", "spec.topology.classRef.name"]);
-        let Some(class) = name.and_then(|name| find(name, "ClusterClass", cluster)) else {
+
+        let Some(class) = class_name(cluster).and_then(|name| find(name, "ClusterClass", cluster))
+        else {
             return Vec::new();
         };
         let of_group = |group: Group<'a>| {
@@ -71,35 +79,30 @@ pub(super) fn instances<'a>(objects: &[&'a Value]) -> impl Iterator<Item = Insta
 }
 
 fn definitions(class: &Value) -> impl Iterator<Item = (&Value, &Value)> {
-    list(class, "spec.patches")
+    class
+        .items_at("spec.patches")
         .iter()
-        .flat_map(|patch| list(patch, "definitions").iter().map(move |one| (patch, one)))
+        .flat_map(|patch| patch.items_at("definitions").iter().map(move |one| (patch, one)))
 }
 
 fn groups<'a>(cluster: &'a Value, class: &'a Value) -> Vec<Group<'a>> {
-    let first = |owner: &'a Value, paths: [&str; 2]| paths.iter().find_map(|path| owner.at(path));
-    let reference = first(class, ["spec.controlPlane.ref", "spec.controlPlane.templateRef"]);
+    let reference = class.at("spec.controlPlane").and_then(template_of);
     let entry = cluster.at("spec.topology.controlPlane");
     let mut groups = vec![Group { matched_by: "controlPlane", class: None, entry, reference }];
-    for (key, matched_by) in
-        [("machineDeployments", "machineDeploymentClass"), ("machinePools", "machinePoolClass")]
-    {
+    for (key, matched_by) in WORKERS {
         let group = |name: &'a Text, entry| {
             let is_it = |worker: &&Value| worker.text_at("class") == Some(name);
-            let worker = list(class, &format!("spec.workers.{key}")).iter().find(is_it);
-            let reference = worker.and_then(|worker| {
-                first(worker, ["template.bootstrap.ref", "bootstrap.templateRef"])
-            });
-            Group { matched_by, class: Some(name), entry, reference }
+            let worker = class.items_at(&format!("spec.workers.{key}")).iter().find(is_it);
+            Group { matched_by, class: Some(name), entry, reference: worker.and_then(template_of) }
         };
-        let entries = list(cluster, &format!("spec.topology.workers.{key}")).iter();
+        let entries = cluster.items_at(&format!("spec.topology.workers.{key}")).iter();
         groups
             .extend(entries.filter_map(|entry| Some(group(entry.text_at("class")?, Some(entry)))));
         // A cluster that has no workers yet gives its variables to any that it gets.
         if cluster.at("spec.topology.workers").is_none() {
             let path = format!("selector.matchResources.{matched_by}.names");
             let mut names: Vec<_> = definitions(class)
-                .flat_map(|(_, one)| list(one, &path))
+                .flat_map(|(_, one)| one.items_at(&path))
                 .filter_map(Value::as_text)
                 .collect();
             names.sort_by_key(|name| name.as_str());
@@ -122,19 +125,17 @@ fn instance<'a>(
         || matching().find_map(|(_, one)| one.text_at("selector.kind").filter(is_bootstrap));
     let kind =
         group.reference.and_then(|reference| reference.text_at("kind")).or_else(by_selector)?;
-    let overrides = group.entry.map_or(&[][..], |entry| list(entry, "variables.overrides"));
+    let overrides = group.entry.map_or(&[][..], |entry| entry.items_at("variables.overrides"));
     let variables =
-        variables(class, list(cluster, "spec.topology.variables").iter().chain(overrides));
+        variables(class, cluster.items_at("spec.topology.variables").iter().chain(overrides));
     let own = group.entry.and_then(|entry| entry.text_at("name")).or(group.class);
     let mut instance = Instance {
         name: format!("Cluster/{}/{}", name_of(cluster), own.map_or("controlPlane", Text::as_str)),
         kind,
         file: &template.unwrap_or(class).span.file,
-        object: template
-            .cloned()
-            .unwrap_or_else(|| Value::derived(Data::Map([].into()), &class.span)),
+        object: template.cloned().unwrap_or_else(|| Value::map([], &class.span)),
         is_whole: template.is_some()
-            && list(class, "spec.patches").iter().all(|patch| patch.get("external").is_none()),
+            && class.items_at("spec.patches").iter().all(|patch| patch.get("external").is_none()),
         version: cluster.at("spec.topology.version").and_then(facts::version),
         parts: Vec::from_iter(template.map(|template| template.span.clone())),
     };
@@ -156,13 +157,11 @@ fn instance<'a>(
 
 impl Group<'_> {
     fn is_matched_by(&self, definition: &Value) -> bool {
-        let Some(rule) =
-            definition.at("selector.matchResources").and_then(|all| all.get(self.matched_by))
-        else {
-            return false;
-        };
+        let rule =
+            definition.at("selector.matchResources").and_then(|all| all.get(self.matched_by));
+        let Some(rule) = rule else { return false };
         let Some(class) = self.class else { return rule.as_bool() == Some(true) };
-        list(rule, "names").iter().filter_map(Value::as_text).any(|name| {
+        rule.items_at("names").iter().filter_map(Value::as_text).any(|name| {
             match name.split_once('*') {
                 Some((start, end)) => class.starts_with(start) && class.ends_with(end),
                 None => name == class,
@@ -176,33 +175,28 @@ pub(super) fn variables<'a>(class: &Value, given: impl Iterator<Item = &'a Value
     let entry = |variable: &Value| {
         Some(Entry::new(variable.text_at("name")?.clone(), variable.get("value")?.clone()))
     };
-    let given = Value::derived(Data::Map(given.filter_map(entry).collect()), &class.span);
-    let defaulted = |variable: &Value| {
-        let name = variable.text_at("name")?;
+    let given = Value::map(given.filter_map(entry), &class.span);
+    let schema = |variable: &Value| {
         Some(Entry::new(
-            name.clone(),
-            with_defaults(given.get(name), variable.at("schema.openAPIV3Schema")?)?,
+            variable.text_at("name")?.clone(),
+            variable.at("schema.openAPIV3Schema")?.clone(),
         ))
     };
-    let declared = Value::derived(
-        Data::Map(list(class, "spec.variables").iter().filter_map(defaulted).collect()),
-        &class.span,
-    );
-    Merge { is_deep: false, ..Merge::DEEP }.apply(&given, &declared)
+    with_defaults(
+        &given,
+        &Vec::from_iter(class.items_at("spec.variables").iter().filter_map(schema)),
+    )
 }
 
-fn with_defaults(value: Option<&Value>, schema: &Value) -> Option<Value> {
-    let value = value.or(schema.get("default"))?;
-    let Data::Map(_) = value.data else { return Some(value.clone()) };
-    let property = |entry: &Entry| {
-        Some(Entry::new(entry.key.clone(), with_defaults(value.get(&entry.key), &entry.value)?))
+/// `schemas` are those of the map's keys.
+fn with_defaults(map: &Value, schemas: &[Entry]) -> Value {
+    let Data::Map(_) = map.data else { return map.clone() };
+    let filled = |Entry { key, value: schema, .. }: &Entry| {
+        let inner = schema.get("properties").map_or(&[][..], Value::entries);
+        Some(Entry::new(key.clone(), with_defaults(map.get(key).or(schema.get("default"))?, inner)))
     };
-    let properties =
-        schema.get("properties").map_or(&[][..], Value::entries).iter().filter_map(property);
-    Some(
-        Merge { is_deep: false, ..Merge::DEEP }
-            .apply(value, &Value::derived(Data::Map(properties.collect()), &schema.span)),
-    )
+    Merge { is_deep: false, ..Merge::DEEP }
+        .apply(map, &Value::map(schemas.iter().filter_map(filled), &map.span))
 }
 
 /// A definition's operations, each with the `value` that its `valueFrom` gives.
@@ -213,26 +207,18 @@ pub(super) fn operations(definition: &Value, variables: &Value) -> Value {
             let steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
             json_patch::find(variables, &Vec::from_iter(steps.map(|step| path.part(step))))
         };
-        let of_template = |template| {
-            let text = rendered(template, variables);
-            Some(yaml::first_document(&text).ok()?.value)
-        };
+        let of_template =
+            |template| Some(yaml::first_document(&rendered(template, variables)).ok()?.value);
         let value = from
             .value
             .text_at("variable")
             .and_then(of_variable)
             .or_else(|| of_template(from.value.get("template")?));
-        let value = value.unwrap_or_else(|| Value::derived(Data::Unknown, &from.value.span));
+        let value = value.unwrap_or_else(|| Value::unknown(&from.value.span));
         let value = Entry::new(Text::derived("value", &from.key.span()), value);
-        Value {
-            data: Data::Map(operation.entries().iter().cloned().chain([value]).collect()),
-            ..operation.clone()
-        }
+        operation.with(Data::Map(operation.entries().iter().cloned().chain([value]).collect()))
     };
-    Value::derived(
-        Data::List(list(definition, "jsonPatches").iter().map(resolved).collect()),
-        &definition.span,
-    )
+    Value::list(definition.items_at("jsonPatches").iter().map(resolved), &definition.span)
 }
 
 /// The tags of a Go template were masked when its file was parsed, so it is read from there again.
@@ -244,6 +230,5 @@ fn rendered(template: &Value, variables: &Value) -> Text {
     let Some(text) = written.as_ref().map_or(template, |first| &first.value).scalar_text() else {
         return Text::hole(&template.span);
     };
-    let (text, _) = go::render(&text, variables);
-    mask(&text, Syntax::ALL).map_or(text, |masked| masked.text)
+    masked(&go::render(&text, variables).0, Syntax::ALL)
 }

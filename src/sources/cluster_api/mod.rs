@@ -18,7 +18,7 @@ use crate::finding::Finding;
 use crate::kubelet::{Arg, Node};
 use crate::syntax::json_patch::merge_patches;
 use crate::syntax::{Entry, Text, Value};
-use crate::values::Version;
+use crate::values::Releases;
 use versions::Versions;
 
 pub(super) const SOURCE: Source = Source {
@@ -41,10 +41,10 @@ const PROVIDERS: [&str; 2] = ["bootstrap.cluster.x-k8s.io/", "controlplane.clust
 const CORE: &str = "cluster.x-k8s.io/";
 
 const APIS: &[Api] = &[
-    ("v1alpha3", Shape::Map, Some(Version(22))),
-    ("v1alpha4", Shape::Map, Some(Version(23))),
-    ("v1beta1", Shape::Map, None),
-    ("v1beta2", Shape::List, None),
+    ("v1alpha3", Shape::Map, Releases::until(22)),
+    ("v1alpha4", Shape::Map, Releases::until(23)),
+    ("v1beta1", Shape::Map, Releases::ALL),
+    ("v1beta2", Shape::List, Releases::ALL),
 ];
 
 /// Each kind, and where its bootstrap settings are.
@@ -98,44 +98,31 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
                 nodes_of(selected, object, !is_patched)
             };
             for version in versions.of_object(object) {
-                nodes.extend(own.iter().map(|node| Node {
-                    version: node.version.clone().or(version.clone()),
-                    ..node.clone()
-                }));
+                nodes.extend(
+                    own.iter().map(|node| Node { version: version.clone(), ..node.clone() }),
+                );
             }
         }
-        found
-            .findings
-            .extend(compare_gates(objects, &nodes, context).into_iter().filter(|_| !is_patched));
+        if !is_patched {
+            found.findings.extend(compare_gates(objects, &nodes, context));
+        }
         found.nodes.append(&mut nodes);
     }
 }
 
 fn nodes_of(selected: &Selected, object: &Value, is_whole: bool) -> Vec<Node> {
-    let is_it = |(kind, _): &&(&str, &str)| {
-        PROVIDERS.iter().any(|group| installer::is_kind(object, group, kind))
-    };
-    let Some((kind, _)) = KINDS.iter().find(is_it) else { return Vec::new() };
-    let (_, shape, newest) = api_of(object, APIS)
-        .filter(|_| kind.starts_with("Kubeadm"))
-        .unwrap_or(("", Shape::Either, None));
-    let is_fragment = *kind == "KubeadmControlPlane" && object.at("spec.version").is_none();
+    let kind = object.text_at("kind").map_or("", Text::as_str);
+    let is_fragment = kind == "KubeadmControlPlane" && object.at("spec.version").is_none();
     let name = format!("{kind}/{}", name_of(object));
-    let nodes = nodes_of_kind(selected, kind, &name, object, shape, is_whole && !is_fragment);
-    nodes.into_iter().map(|node| Node { newest, ..node }).collect()
+    nodes_of_kind(selected, kind, &name, object, is_whole && !is_fragment)
 }
 
 fn nodes_of_instance(instance: class::Instance) -> Vec<Node> {
     let class::Instance { name, file, kind, object, is_whole, version, .. } = instance;
-    let (_, shape, newest) = api_of(&object, APIS)
-        .filter(|_| kind.starts_with("Kubeadm"))
-        .unwrap_or(("", Shape::Either, None));
     // The files that the patches carry are opened with those of the template.
     let artifact = Artifact::of_documents(file, Format::Data, vec![object.clone()]);
-    let nodes = nodes_of_kind(&Selected::whole(&artifact), kind, &name, &object, shape, is_whole);
-    let with_version =
-        |node: Node| Node { newest, version: node.version.or(version.clone()), ..node };
-    nodes.into_iter().map(with_version).collect()
+    let nodes = nodes_of_kind(&Selected::whole(&artifact), kind, &name, &object, is_whole);
+    nodes.into_iter().map(|node| Node { version: version.clone(), ..node }).collect()
 }
 
 fn nodes_of_kind(
@@ -143,12 +130,14 @@ fn nodes_of_kind(
     kind: &str,
     name: &str,
     object: &Value,
-    shape: Shape,
     is_whole: bool,
 ) -> Vec<Node> {
     match KINDS.iter().find(|(known, _)| *known == kind).and_then(|(_, path)| object.at(path)) {
         Some(spec) if kind.starts_with("Kubeadm") => {
-            bootstrap::nodes(selected, name, spec, shape, is_whole, kind == "KubeadmConfigTemplate")
+            let ((shape, newest), is_worker) =
+                (api_of(object, APIS), kind == "KubeadmConfigTemplate");
+            let nodes = bootstrap::nodes(selected, name, spec, shape, is_whole, is_worker);
+            nodes.into_iter().map(|node| Node { newest, ..node }).collect()
         }
         Some(spec) => vec![agent_node(name, spec, kind.starts_with("RKE2"))],
         None => Vec::new(),
@@ -158,18 +147,15 @@ fn nodes_of_kind(
 /// Each operation that no cluster here has `used` is checked on its own, with the class's defaults.
 fn nodes_of_patches(selected: &Selected, class: &Value, used: &Claims) -> Vec<Node> {
     let (defaults, mut nodes) = (class::variables(class, [].iter()), Vec::new());
-    for patch in class.at("spec.patches").map_or(&[][..], Value::items) {
-        let name = format!(
-            "ClusterClass/{}/{}",
-            name_of(class),
-            patch.get("name").map_or("", |name| name.span.source())
-        );
-        for definition in patch.get("definitions").map_or(&[][..], Value::items) {
+    for patch in class.items_at("spec.patches") {
+        let own = patch.get("name").map_or("", |name| name.span.source());
+        let name = format!("ClusterClass/{}/{own}", name_of(class));
+        for definition in patch.items_at("definitions") {
             let kind =
                 definition.text_at("selector.kind").filter(|_| !used.touches(&definition.span));
             let Some(kind) = kind else { continue };
             for tree in merge_patches(&class::operations(definition, &defaults)) {
-                nodes.extend(nodes_of_kind(selected, kind, &name, &tree, Shape::Either, false));
+                nodes.extend(nodes_of_kind(selected, kind, &name, &tree, false));
             }
         }
     }
@@ -218,9 +204,7 @@ fn compare_gates(objects: &[Value], nodes: &[Node], context: &Context) -> Vec<Fi
         }
         gates
     }));
-    let version = context
-        .node_options(&plane.span.file)
-        .version
-        .or(facts::version(version).map(|stated| stated.value));
+    let version =
+        context.version_of(facts::version(version).as_ref(), &plane.span, CLUSTER_API.name);
     component_gates::check(version, &components)
 }

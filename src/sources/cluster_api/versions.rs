@@ -1,5 +1,6 @@
 //! The Kubernetes version of a bootstrap config, which the objects that use it state.
 
+use super::class::{WORKERS, class_name, template_of};
 use super::is_capi_kind;
 use crate::facts::{self, Nearby};
 use crate::kubelet::Stated;
@@ -14,16 +15,7 @@ pub(super) struct Versions<'a>(Nearby<'a, Use<'a>>);
 type Use<'a> = (Option<&'a Text>, Option<Stated<Version>>);
 
 fn namespace(object: &Value) -> Option<&Text> {
-    object.text_at("metadata.namespace").filter(|name| !name.has_hole())
-}
-
-fn version_at(object: &Value, path: &str) -> Option<Stated<Version>> {
-    facts::version(object.at(path)?)
-}
-
-/// The first of the paths that an API version uses for a reference.
-pub(super) fn name_at<'a>(object: &'a Value, paths: &[&str]) -> Option<&'a Text> {
-    paths.iter().find_map(|path| object.text_at(path))
+    object.known_at("metadata.namespace")
 }
 
 impl<'a> Versions<'a> {
@@ -34,22 +26,31 @@ impl<'a> Versions<'a> {
             for machine in ["spec.template.spec", "spec"].iter().filter_map(|path| object.at(path))
             {
                 if let Some(name) = machine.text_at("bootstrap.configRef.name") {
-                    by_config.add(name, file, (namespace(object), version_at(machine, "version")));
+                    by_config.add(
+                        name,
+                        file,
+                        (namespace(object), machine.get("version").and_then(facts::version)),
+                    );
                 }
             }
-            if let Some(class) =
-                name_at(object, &["spec.topology.class", "spec.topology.classRef.name"])
-            {
-                by_class.add(class, file, version_at(object, "spec.topology.version"));
+            if let Some(class) = class_name(object) {
+                by_class.add(
+                    class,
+                    file,
+                    object.at("spec.topology.version").and_then(facts::version),
+                );
             }
         }
         for &class in objects.iter().filter(|object| is_capi_kind(object, "ClusterClass")) {
             let Some(name) = class.text_at("metadata.name") else { continue };
             let versions = distinct(by_class.nearest(name, &class.span.file));
-            for template in templates_of(class).chain([name]) {
-                versions.iter().for_each(|version| {
-                    by_config.add(template, &class.span.file, (None, version.clone()))
-                });
+            let workers = WORKERS.iter().filter_map(|(key, _)| class.at("spec.workers")?.get(key));
+            let owners = workers.flat_map(Value::items).chain(class.at("spec.controlPlane"));
+            for used in owners.filter_map(|owner| template_of(owner)?.text_at("name")).chain([name])
+            {
+                versions
+                    .iter()
+                    .for_each(|one| by_config.add(used, &class.span.file, (None, one.clone())));
             }
         }
         Self(by_config)
@@ -68,19 +69,6 @@ impl<'a> Versions<'a> {
             |(theirs, _): &&Use| theirs.zip(namespace(object)).is_none_or(|(a, b)| a == b);
         distinct(&Vec::from_iter(uses.iter().filter(is_ours).map(|(_, version)| version.clone())))
     }
-}
-
-fn templates_of(class: &Value) -> impl Iterator<Item = &Text> {
-    let workers = ["spec.workers.machineDeployments", "spec.workers.machinePools"];
-    let workers = workers.into_iter().filter_map(|path| class.at(path)).flat_map(Value::items);
-    workers
-        .filter_map(|worker| {
-            name_at(worker, &["template.bootstrap.ref.name", "bootstrap.templateRef.name"])
-        })
-        .chain(name_at(
-            class,
-            &["spec.controlPlane.ref.name", "spec.controlPlane.templateRef.name"],
-        ))
 }
 
 /// The known versions, each once; or else one that is unknown.

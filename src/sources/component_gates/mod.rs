@@ -3,7 +3,7 @@
 mod table;
 
 use super::installer::has_unseen_keys;
-use crate::finding::{Edit, Example, Finding, Fix, Rule, Severity, When};
+use crate::finding::{Edit, Example, Finding, Rule, Severity, When};
 use crate::kubelet::catalog::{Field, GateSpec, NEWEST, Stage};
 use crate::kubelet::{Arg, Body, Extent, Node};
 use crate::syntax::{Text, Value};
@@ -129,14 +129,12 @@ impl Gates {
 
     /// Adds `{Gate: true}`, or `[Gate=true]`, or `"Gate=true,Other=false"`.
     pub fn add(&mut self, gates: &Value) {
-        for entry in gates.entries() {
-            self.add_pair(entry.key.clone(), entry.value.scalar_text());
-        }
-        for value in std::iter::once(gates).chain(gates.items()) {
-            if let Some(text) = value.scalar_text() {
-                self.add_flag(&text);
-            }
-        }
+        gates
+            .entries()
+            .iter()
+            .for_each(|gate| self.add_pair(gate.key.clone(), gate.value.scalar_text()));
+        let flags = std::iter::once(gates).chain(gates.items()).filter_map(Value::scalar_text);
+        flags.for_each(|text| self.add_flag(&text));
     }
 
     /// Adds the value of a `--feature-gates` flag. A hole stands for any gates.
@@ -179,10 +177,8 @@ pub fn check(version: Option<Version>, components: &[Gates]) -> Vec<Finding> {
     if components.iter().all(|gates| gates.pairs.is_empty()) {
         return Vec::new();
     }
-    let versions = match version {
-        Some(version) => version.min(NEWEST).0..=version.min(NEWEST).0,
-        None => OLDEST_ASSUMED.0..=NEWEST.0,
-    };
+    let versions =
+        version.map_or(OLDEST_ASSUMED.0..=NEWEST.0, |own| own.min(NEWEST).0..=own.min(NEWEST).0);
     let missing = SPANNING.iter().filter_map(|gate| {
         let spec = GateSpec::find(gate.name)?;
         let off_in =
@@ -247,15 +243,8 @@ fn misspelt(components: &[Gates]) -> Vec<Finding> {
                 "gate names are case-sensitive, so {} does not know `{name}`, and exits",
                 gates.component.name()
             );
-            let help = format!("write `{}`", meant.name);
-            let fix = Fix::safe(&help, [Edit::replace(&name.span(), meant.name)]);
-            findings.push(
-                MISSPELT_COMPONENT_GATE
-                    .at(name.span(), message)
-                    .field("featureGates")
-                    .help(help)
-                    .fix(fix),
-            );
+            let finding = MISSPELT_COMPONENT_GATE.at(name.span(), message).field("featureGates");
+            findings.push(finding.corrected(meant.name, Edit::replace(&name.span(), meant.name)));
         }
     }
     findings

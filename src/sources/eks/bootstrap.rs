@@ -7,9 +7,9 @@ use crate::finding::Finding;
 use crate::kubelet::catalog::{Field, FlagSpec};
 use crate::kubelet::{Document, Node, PodLimit};
 use crate::sources::Context;
-use crate::sources::installer::{Installer, assign, flag_words, literal, option_value, options};
+use crate::sources::installer::{Installer, assigned, flag_words, literal, option_value, options};
 use crate::syntax::shell::{self, Command};
-use crate::syntax::{Data, Text, Value};
+use crate::syntax::{Text, Value};
 
 pub const OPTION: &str = "--kubelet-extra-args";
 pub const VARIABLE: &str = "kubelet_extra_args";
@@ -27,10 +27,6 @@ pub fn program(command: &Command) -> Option<&Text> {
             || word.starts_with('-')
     };
     command.words.iter().find(|word| !is_wrapper(word)).filter(|it| it.ends_with(SCRIPT.name))
-}
-
-pub fn of_command(command: &Command) -> Option<Node> {
-    program(command).and_then(|_| of_words(&command.words))
 }
 
 /// The script takes the flags from its environment too. Other programs read the same variable.
@@ -56,10 +52,8 @@ pub fn words_of(options: &Text) -> Vec<Text> {
 
 /// The kubelet's flags among words of the script's that have no [`OPTION`] at all.
 pub fn bare_flags(words: &[Text]) -> Vec<Finding> {
-    match words.iter().any(|word| word.starts_with(OPTION)) {
-        true => Vec::new(),
-        false => words.iter().filter_map(|word| ignored(word, None)).collect(),
-    }
+    let has_option = words.iter().any(|word| word.starts_with(OPTION));
+    words.iter().filter(|_| !has_option).filter_map(|word| ignored(word, None)).collect()
 }
 
 /// The `kubelet_extra_args` among a Terraform module's inputs, or that variable's default.
@@ -76,7 +70,7 @@ pub fn of_variable(inputs: &Value, is_eks: bool) -> Option<Node> {
     Some(Node { os, ..node })
 }
 
-fn of_words(words: &[Text]) -> Option<Node> {
+pub fn of_words(words: &[Text]) -> Option<Node> {
     let flags = option_value(words, OPTION)?;
     // Such a quote belongs to a layer of quoting that cannot be seen.
     if flags.starts_with(['"', '\'', '\\']) && !flags.contains(' ') {
@@ -101,11 +95,9 @@ fn of_flags(flags: &Text) -> Node {
 
 fn dns_servers(words: &[Text]) -> Option<Document> {
     let (option, servers) = &options(words, |name| name == "--dns-cluster-ip").pop()?;
-    let string = |it: Text| literal(&Value::derived(Data::String(it.clone()), &it.span()));
-    let list =
-        Value::derived(Data::List(servers.parts(',').map(string).collect()), &servers.span());
+    let list = literal(&Value::list(servers.parts(',').map(Value::string), &servers.span()));
     let is_literal = !servers.is_empty() && !servers.contains('$') && !servers.starts_with('-');
-    is_literal.then(|| Document::assignments(vec![assign(Field::ClusterDns, option, list)]))
+    is_literal.then(|| assigned(Field::ClusterDns, option, list))
 }
 
 /// The script passes over any word that is not one of its options.

@@ -27,7 +27,7 @@ serverTLSBootstrap: true
         computed(&[ClusterDns, KubeReserved, MaxPods, ProviderId, TlsCipherSuites]),
     ],
     place_for_fields: Some("under `spec.kubelet.config` of a NodeConfig, from Amazon Linux 2023"),
-    ..Installer::named("EKS", 37)
+    ..Installer::named("EKS", 36)
 };
 
 const RESERVED_CGROUPS: Row<Supply> =

@@ -38,12 +38,9 @@ pub fn read(resources: &Value, context: &Context, found: &mut Found) {
     for Entry { key, value: group, .. } in resources.entries() {
         let (image, mut nodes) = (group.get("ami_type"), Vec::new());
         register(&mut nodes, group.entry("labels"), image);
-        let told = context.node_options(&group.span.file).version;
         let own = group.get("version").and_then(crate::facts::version);
-        let version = told.or(own.as_ref().map(|stated| stated.value));
-        found
-            .findings
-            .extend(retired(image, version.or_else(|| context.version(&key.span(), EKS.name))));
+        let version = context.version_of(own.as_ref(), &group.span, EKS.name);
+        found.findings.extend(retired(image, version));
         let named =
             |node| Node { names: vec![format!("{RESOURCE}.{key}")], version: own.clone(), ..node };
         found.nodes.extend(nodes.into_iter().map(named));

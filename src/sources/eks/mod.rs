@@ -39,7 +39,7 @@ pub(super) const SOURCE: Source = Source {
         terraform::EXTRA_ARGS,
         bootstrap::SCRIPT_PATH,
         managed::RESOURCE,
-        "eks_managed_node_groups",
+        terraform::MANAGED,
         "eks-managed-node-group",
         "AL2_",
     ],

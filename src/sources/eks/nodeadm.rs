@@ -7,7 +7,7 @@ use crate::kubelet::catalog::Field;
 use crate::kubelet::platform::amazon_memory;
 use crate::kubelet::{Document, Node, PodLimit};
 use crate::sources::installer::table::*;
-use crate::sources::installer::{IGNORED_BY_INSTALLER, assign, is_kind};
+use crate::sources::installer::{IGNORED_BY_INSTALLER, assign, converted, is_kind};
 use crate::syntax::{Data, Entry, Text, Value};
 
 pub const GROUP: &str = "node.eks.aws/";
@@ -22,7 +22,7 @@ pub const NODEADM: Installer = Installer {
         key("flags", Shape::List, Becomes::Words),
         own(EXPRESSION, Shape::Any),
     ],
-    ..Installer::named("nodeadm", 37)
+    ..Installer::named("nodeadm", 36)
 };
 const EXPRESSION: &str = "maxPodsExpression";
 const API_VERSION: &str = "node.eks.aws/v1alpha1";
@@ -41,20 +41,14 @@ pub fn is_config(document: &Value) -> bool {
 pub fn kubelet(config: &Value, artifact: &Artifact, findings: &mut Vec<Finding>) -> Option<Entry> {
     let spec = config.get("spec");
     let is_misplaced =
-        |it: &&Entry| it.key != "kubelet" && it.key.to_ascii_lowercase().starts_with("kubelet");
-    for entry in spec
-        .map_or(&[][..], Value::entries)
-        .iter()
-        .filter(is_misplaced)
-        .chain(config.entry("kubelet"))
-    {
+        |one: &&Entry| one.key != "kubelet" && one.key.to_ascii_lowercase().starts_with("kubelet");
+    let misplaced = spec.into_iter().flat_map(Value::entries).filter(is_misplaced);
+    for entry in misplaced.chain(config.entry("kubelet")) {
         let help = "put fields under `spec.kubelet.config`, and flags under `spec.kubelet.flags`";
         findings.push(NODEADM.ignores(&entry.key, "has no such field").help(help));
     }
     let kubelet = spec?.entry("kubelet")?;
-    if let Some(api) =
-        config.text_at("apiVersion").filter(|api| !api.has_hole() && *api != API_VERSION)
-    {
+    if let Some(api) = config.known_at("apiVersion").filter(|api| *api != API_VERSION) {
         let finding = NODEADM.rejects(api.span(), &format!("a NodeConfig has no version `{api}`"));
         findings.push(finding.field("apiVersion").help(format!("write `{API_VERSION}`")));
     }
@@ -64,11 +58,11 @@ pub fn kubelet(config: &Value, artifact: &Artifact, findings: &mut Vec<Finding>)
         parsed.documents.iter().filter(|it| !it.is_null()).position(|it| it.span == config.span);
     let finding = match place {
         Some(0) => skipped_part(Some(content_type), &kubelet.key),
-        Some(_) => Some(
-            NODEADM
-                .ignores(&kubelet.key, "reads only the first YAML document of a part")
-                .help("give this NodeConfig a part of its own"),
-        ),
+        Some(_) => {
+            let finding =
+                NODEADM.ignores(&kubelet.key, "reads only the first YAML document of a part");
+            Some(finding.help("give this NodeConfig a part of its own"))
+        }
         None => None,
     };
     finding.map(|finding| findings.push(finding)).is_none().then(|| kubelet.clone())
@@ -85,11 +79,8 @@ pub fn skipped_part(content_type: Option<&Text>, key: &Text) -> Option<Finding> 
         "this NodeConfig has no effect: nodeadm reads only parts of the type `{CONTENT_TYPE}`"
     );
     let finding = IGNORED_BY_INSTALLER.at(content_type.unwrap_or(key).span(), message);
-    Some(
-        finding
-            .related(key.span(), "these settings are lost")
-            .help("give the part that content type"),
-    )
+    let finding = finding.related(key.span(), "these settings are lost");
+    Some(finding.help("give the part that content type"))
 }
 
 /// The fields that some `spec.kubelet` entries set, in order.
@@ -121,11 +112,10 @@ pub fn apply(node: &mut Node, kubelets: &[Entry]) {
 /// What follows from an expression that is a plain number. Any other needs the instance type.
 fn of_expression(Entry { key, value, .. }: &Entry) -> Option<Document> {
     let pods: u16 = value.scalar_text()?.trim().parse().ok().filter(|pods| *pods > 0)?;
-    let derived = |data| Value::derived(data, &value.span);
     let memory = Text::derived(format!("{}Mi", amazon_memory(pods.into())), &value.span);
-    let memory = Entry::new(Text::derived("memory", &key.span()), derived(Data::String(memory)));
+    let memory = Entry::new(Text::derived("memory", &key.span()), Value::string(memory));
     Some(Document::assignments(vec![
-        assign(Field::MaxPods, key, derived(Data::Int(pods.into()))),
-        assign(Field::KubeReserved, key, derived(Data::Map([memory].into()))),
+        assign(Field::MaxPods, key, converted(value, Data::Int(pods.into()))),
+        assign(Field::KubeReserved, key, Value::map([memory], &value.span)),
     ]))
 }

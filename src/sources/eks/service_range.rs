@@ -4,9 +4,9 @@ use crate::artifacts::Artifact;
 use crate::files::path::ending;
 use crate::finding::{Example, Finding, Rule, Severity, When};
 use crate::sources::Context;
+use crate::sources::installer::dns_address;
 use crate::sources::terraform_folder::{blocks, content};
 use crate::syntax::{Text, Value};
-use crate::values::Cidr;
 
 macro_rules! example {
     ($cidr:literal) => {
@@ -41,7 +41,7 @@ const INPUT: &str = "service_ipv4_cidr";
 
 pub fn check(config: &Value, artifact: &Artifact, context: &Context) -> Option<Finding> {
     let own = config.text_at("spec.cluster.cidr")?;
-    let server = |range: &Text| range.parse::<Cidr>().ok()?.nth(10).filter(|ip| ip.is_ipv4());
+    let server = |range: &Text| dns_address(range).filter(|ip| ip.is_ipv4());
     let given = server(own)?;
     let ranges = stated_ranges(artifact, context);
     let range = ranges.first().filter(|first| ranges.iter().all(|other| other == *first))?;

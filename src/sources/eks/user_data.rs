@@ -9,7 +9,7 @@ use crate::kubelet::Node;
 use crate::sources::installer::IGNORED_BY_INSTALLER;
 use crate::sources::{Context, Found, windows};
 use crate::syntax::shell::Command;
-use crate::syntax::{Entry, Span, Value};
+use crate::syntax::{Entry, Value};
 
 pub const SELECTORS: &[Selector] = &[
     nodeadm::SELECTOR,
@@ -26,8 +26,8 @@ pub struct UserData {
     /// The `spec.kubelet` of each NodeConfig.
     pub kubelets: Vec<Entry>,
     pub launches: Vec<Node>,
-    /// The first command that always runs, and works only on Amazon Linux 2. Each kind has its consequence.
-    al2_recipe: Option<(Span, &'static str)>,
+    /// For the first command that always runs, and works only on Amazon Linux 2.
+    al2_recipe: Option<Finding>,
     /// The kubelet's flags that `bootstrap.sh` is given as its own.
     bare_flags: Vec<Finding>,
     is_hybrid: bool,
@@ -46,10 +46,9 @@ impl UserData {
         for Selected { artifact, part, .. } in parts {
             match part {
                 Part::Command(command) => {
-                    read.launches.extend(bootstrap::of_command(command));
-                    if bootstrap::program(command)
-                        .is_some_and(|script| *script == bootstrap::SCRIPT_PATH)
-                    {
+                    let script = bootstrap::program(command);
+                    read.launches.extend(script.and_then(|_| bootstrap::of_words(&command.words)));
+                    if script.is_some_and(|script| script == bootstrap::SCRIPT_PATH) {
                         read.bare_flags.extend(bootstrap::bare_flags(&command.words));
                     }
                     exported = bootstrap::of_environment(command, artifact, context).or(exported);
@@ -70,12 +69,9 @@ impl UserData {
             }
         }
         let sets_dns = |kubelet: &Entry| {
-            let flags = kubelet.value.get("flags").map_or(&[][..], Value::items);
+            let mut flags = kubelet.value.items_at("flags").iter().filter_map(Value::as_text);
             kubelet.value.at("config.clusterDNS").is_some()
-                || flags
-                    .iter()
-                    .filter_map(Value::as_text)
-                    .any(|flag| flag.contains("--cluster-dns"))
+                || flags.any(|flag| flag.contains("--cluster-dns"))
         };
         read.findings.extend(wrong_range.filter(|_| !read.kubelets.iter().any(sets_dns)));
         // The script's option replaces the variable.
@@ -87,24 +83,20 @@ impl UserData {
 
     /// Reports and leaves out what is meant for another family.
     pub fn on(mut self, family: Family) -> Self {
-        let ignored = |place: Span, message: &str, help: &str| {
-            IGNORED_BY_INSTALLER.at(place, message).help(help)
-        };
         match family {
             Family::Al2023 => {
                 self.launches.clear();
                 self.bare_flags.clear();
-                let recipe = self.al2_recipe.take();
-                self.findings.extend(
-                    recipe.map(|(place, message)| ignored(place, message, USE_NODE_CONFIG)),
-                );
+                self.findings.extend(self.al2_recipe.take());
             }
             Family::Al2 | Family::Bottlerocket | Family::Windows => {
                 let message = "this NodeConfig has no effect: only Amazon Linux 2023 runs nodeadm";
-                let lost = self.kubelets.drain(..).map(|kubelet| {
-                    ignored(kubelet.key.span(), message, "use an image of that family")
-                });
-                self.findings.extend(lost);
+                let lost = self
+                    .kubelets
+                    .drain(..)
+                    .map(|one| IGNORED_BY_INSTALLER.at(one.key.span(), message));
+                self.findings
+                    .extend(lost.map(|finding| finding.help("use an image of that family")));
             }
             Family::Ubuntu | Family::Custom | Family::Unknown => {}
         }
@@ -124,17 +116,17 @@ impl UserData {
     }
 }
 
-fn al2_recipe(command: &Command) -> Option<(Span, &'static str)> {
+fn al2_recipe(command: &Command) -> Option<Finding> {
     if command.branch > 0 || command.function > 0 {
         return None;
     }
     if let Some(script) = bootstrap::program(command).filter(|it| *it == bootstrap::SCRIPT_PATH) {
         let message = "on Amazon Linux 2023 this script only prints an error, so its options never reach the kubelet";
-        return Some((script.span(), message));
+        return Some(IGNORED_BY_INSTALLER.at(script.span(), message).help(USE_NODE_CONFIG));
     }
     let file = command.words.iter().find(|word| word.ends_with(bootstrap::CONFIG_FILE))?;
     let message = "Amazon Linux 2023 has no `kubelet-config.json`, so a change to it never reaches the kubelet";
     let only_tests =
         command.words.first().is_some_and(|it| ["[", "[[", "test"].contains(&it.as_str()));
-    (!only_tests).then(|| (file.span(), message))
+    (!only_tests).then(|| IGNORED_BY_INSTALLER.at(file.span(), message).help(USE_NODE_CONFIG))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::args::{flag_words, joined, labels_flag, lay_over, taints_flag, taints_of};
 use super::decode::{Block, Setting};
-use super::object::{except, fragment, is_zero, nested};
+use super::object::{except, is_zero, literal, nested};
 use super::table::{Becomes, Fragment, Installer, Key, Shape, Supply};
 use super::values::{assign, coerced};
 use crate::finding::Finding;
@@ -12,7 +12,7 @@ use crate::kubelet::catalog::{Field, FlagSpec};
 use crate::kubelet::{
     Arg, Assignment, Document, Extent, Node, Os, Sets, Spelling, Stated, Term, Unseen,
 };
-use crate::syntax::{Data, Entry, HOLE, Span, Text, Value};
+use crate::syntax::{Entry, HOLE, Span, Text, Value};
 use crate::values::Releases;
 
 impl Installer {
@@ -32,6 +32,11 @@ impl Installer {
         self.node_on(None, name, anchor)
     }
 
+    /// The one or the other, by whether all of its settings can be seen.
+    pub fn node_if(&self, is_whole: bool, name: impl Into<String>, anchor: Span) -> Node {
+        if is_whole { self.node(name, anchor) } else { self.partial_node(name, anchor) }
+    }
+
     pub fn node_on(&self, os: Option<Stated<Os>>, name: impl Into<String>, anchor: Span) -> Node {
         let mut node = Node { os, extent: Extent::Complete, ..self.partial_node(name, anchor) };
         self.add_defaults(&mut node);
@@ -44,13 +49,10 @@ impl Installer {
         node.is_linux_only |= self.is_linux_only;
         let os = os_of(node);
         for row in self.defaults.iter().filter(|row| row.is_for(os)) {
+            let mut add = |layer: Document| node.documents.push(layer.only_in(row.releases));
             match row.fact {
-                Supply::Yaml(yaml) => {
-                    node.documents.push(self.supplies(yaml).only_in(row.releases))
-                }
-                Supply::Computed(all) => {
-                    node.documents.push(self.computes(all).only_in(row.releases))
-                }
+                Supply::Yaml(yaml) => add(self.supplies(yaml)),
+                Supply::Computed(fields) => add(self.computes(fields)),
                 Supply::Flags(flags) => lay_over(&mut node.args, Arg::supplied(self.name, flags)),
             }
         }
@@ -79,9 +81,11 @@ impl Installer {
         let offered = keys.filter_map(|key| Some((self.name_of(key), key.becomes.field()?, key)));
         let supplied = |text| Text::supplied(self.name, text);
         let defaults = offered.clone().filter_map(|(name, field, key)| {
-            let text = supplied(key.default?);
-            let value = Value::derived(Data::String(text.clone()), &text.span());
-            Some(assign(field, &supplied(name), coerced(field, &value)))
+            Some(assign(
+                field,
+                &supplied(name),
+                coerced(field, &Value::string(supplied(key.default?))),
+            ))
         });
         node.documents.push(Document::assignments(defaults.collect()));
         node.spelling =
@@ -98,6 +102,7 @@ impl Installer {
         for Setting { key, entry, lost_in, specificity } in &block.settings {
             let Entry { key: name, value, .. } = entry;
             node.release_findings.extend(lost_in.clone());
+            let items = value.items().iter().filter_map(Value::scalar_text);
             match key.becomes {
                 Becomes::Field(field) => {
                     let own = Assignment {
@@ -114,7 +119,6 @@ impl Installer {
                 // A node's flags cannot vary by release, so one that some releases lose is left out.
                 Becomes::Flag(_) if lost_in.is_some() => {}
                 Becomes::Flag(flag) => {
-                    let items = value.items().iter().filter_map(Value::scalar_text);
                     let value = value.scalar_text().unwrap_or_else(|| joined(items, &value.span));
                     let name = Text::meaning(flag, name.span());
                     lay_over(&mut node.args, vec![Arg::Named { name, value }]);
@@ -126,13 +130,7 @@ impl Installer {
                     node.lacks(Unseen::Settings, &value.span)
                 }
                 Becomes::Flags(map) => flags.push(self.flag_map(map, value, &mut node.findings)),
-                Becomes::Words => node.args.extend(
-                    value
-                        .items()
-                        .iter()
-                        .filter_map(Value::scalar_text)
-                        .flat_map(|item| flag_words(&item)),
-                ),
+                Becomes::Words => node.args.extend(items.flat_map(|item| flag_words(&item))),
                 Becomes::Nothing => {}
             }
         }
@@ -154,10 +152,19 @@ impl Installer {
             true => refused.clone().any(|name| name.eq_ignore_ascii_case(key)) && !is_zero(value),
             false => refused.clone().any(|name| key == name),
         };
-        findings.extend(
-            config.entries().iter().filter(|one| is_refused(one)).map(|one| self.refuses(one)),
-        );
-        fragment(&except(&config, is_refused), kind.reader)
+        let is_misplaced = |Entry { key, .. }: &Entry| {
+            self.find(key).is_some()
+                && !["$patch", "apiVersion", "kind"].contains(&key.as_str())
+                && Field::from_path(key).is_none()
+        };
+        let fault = |inner: &Entry| match is_refused(inner) {
+            true => Some(self.refuses(inner)),
+            false => {
+                is_misplaced(inner).then(|| self.misplaced(&inner.key, &entry.key, kind.reader))
+            }
+        };
+        findings.extend(config.entries().iter().filter_map(fault));
+        Document::new(literal(&except(&config, |inner| fault(inner).is_some())), kind.reader)
     }
 
     /// Its keys, for `explain`.

@@ -4,13 +4,15 @@ use std::hash::Hash;
 
 use foldhash::HashSet;
 
-use super::object::{has_unseen_keys, literal};
+use super::object::{converted, has_unseen_keys, literal};
 use super::table::{FlagMap, FlagValues, Installer};
+use super::values::as_list;
 use crate::artifacts::is_format_string;
 use crate::finding::{Finding, nearest};
 use crate::kubelet::catalog::NEWEST;
 use crate::kubelet::{Arg, duplicate_keys};
 use crate::syntax::template::is_placeholder;
+use crate::syntax::unit::{self, Escapes};
 use crate::syntax::{Data, Entry, Nesting, Span, Text, Value, shell};
 use crate::values::Taint;
 
@@ -75,10 +77,8 @@ pub fn any_flags(flags: &Value) -> Vec<Arg> {
     let unseen = |place: &Value| Arg::Word(Text::hole(&place.span));
     let of_item = |item: &Value| match (item.text_at("name"), item.get("value")) {
         (Some(name), Some(value)) => arg(name, value),
-        (Some(name), None) if item.entries().len() == 1 => {
-            Arg::Named { name: name.clone(), value: Text::derived("", &name.span()) }
-        }
-        (Some(name), None) => Arg::Named { name: name.clone(), value: Text::hole(&name.span()) },
+        (Some(name), None) if item.entries().len() == 1 => arg(name, &converted(item, Data::Null)),
+        (Some(name), None) => arg(name, &Value::unknown(&name.span())),
         (None, _) => unseen(item),
     };
     match &flags.data {
@@ -86,6 +86,13 @@ pub fn any_flags(flags: &Value) -> Vec<Arg> {
         Data::List(items) => items.iter().map(of_item).collect(),
         _ => last_wins(flags.entries().iter().map(|flag| arg(&flag.key, &flag.value))),
     }
+}
+
+/// The flags of a map whose keys may have their dashes.
+pub fn undashed_flags(map: &Value) -> Vec<Arg> {
+    let of_entry =
+        |Entry { key, value, .. }: &Entry| arg(&key.part(key.trim_start_matches('-')), value);
+    last_wins(map.entries().iter().map(of_entry))
 }
 
 /// The name of a flag that carries its value, without dashes.
@@ -145,13 +152,16 @@ pub fn flag_words(text: &Text) -> Vec<Arg> {
 
 /// The word, with a hole for what follows its `=` if that is filled in later.
 pub fn unless_placeholder(word: &Text) -> Text {
-    let start = word.find('=').map_or(0, |equals| equals + 1);
-    let value = word.slice(start..word.len());
     let is_open = |part: &str| part.contains('$') || is_format_string(part) || is_placeholder(part);
-    if !is_open(&value) && !value.split([',', '=']).any(is_open) {
-        return word.clone();
-    }
-    Text::concat([word.slice(0..start), Text::hole(&value.span())], &value.span())
+    hidden_if(word, |value| is_open(value) || value.split([',', '=']).any(is_open))
+}
+
+/// The word, with a hole for what follows its `=` if that `is_open`.
+pub fn hidden_if(word: &Text, is_open: impl Fn(&str) -> bool) -> Text {
+    let start = word.find('=').map_or(0, |equals| equals + 1);
+    let place = word.span_of(start..word.len());
+    let hidden = || Text::concat([word.slice(0..start), Text::hole(&place)], &place);
+    if is_open(&word[start..]) { hidden() } else { word.clone() }
 }
 
 /// The items with commas between them, as a flag takes a list.
@@ -174,12 +184,13 @@ fn flag_item<const N: usize>(key: &Text, rest: [(&str, Option<&Value>); N]) -> T
     let signed = |(sign, value): (&str, Option<&Value>)| {
         [Some(Text::derived(sign, &key.span())).filter(|_| value.is_some()), value.and_then(known)]
     };
-    let first = known(&Value::derived(Data::String(key.clone()), &key.span()));
+    let first = known(&Value::string(key.clone()));
     Text::concat(first.into_iter().chain(rest.into_iter().flat_map(signed).flatten()), &key.span())
 }
 
 /// A map as one flag, each pair joined by `sign`.
-pub fn pairs_flag(name: &str, sign: &str, Entry { key, value, .. }: &Entry) -> Option<Arg> {
+pub fn pairs_flag(name: &str, sign: char, Entry { key, value, .. }: &Entry) -> Option<Arg> {
+    let sign = &*sign.to_string();
     let pairs =
         value.entries().iter().map(|pair| flag_item(&pair.key, [(sign, Some(&pair.value))]));
     let text =
@@ -188,7 +199,7 @@ pub fn pairs_flag(name: &str, sign: &str, Entry { key, value, .. }: &Entry) -> O
 }
 
 pub fn labels_flag(labels: &Entry) -> Option<Arg> {
-    pairs_flag("node-labels", "=", labels)
+    pairs_flag("node-labels", '=', labels)
 }
 
 /// From a list of `key`, `value` and `effect`, or a map from key to `value:effect` or a list of those.
@@ -201,14 +212,11 @@ pub fn taints_of(taints: &Value) -> Vec<Text> {
         None => Text::hole(&item.span),
     };
     let of_entry = |Entry { key, value, .. }: &Entry| {
-        let all =
-            if value.items().is_empty() { std::slice::from_ref(value) } else { value.items() };
         let taint = |rest: &Value| {
-            let is_effect =
-                rest.as_text().is_some_and(|text| !text.contains(':') && !text.has_hole());
+            let is_effect = rest.known().is_some_and(|text| !text.contains(':'));
             flag_item(key, [(if is_effect { "=:" } else { "=" }, Some(rest))])
         };
-        Vec::from_iter(all.iter().map(taint))
+        Vec::from_iter(as_list(value).items().iter().map(taint))
     };
     let unseen = taints.is_unknown().then(|| Text::hole(&taints.span));
     let written =
@@ -229,34 +237,16 @@ pub fn split_at_spaces(args: impl IntoIterator<Item = Arg>) -> Vec<Arg> {
     for arg in args {
         match arg {
             Arg::Named { name, value } if value.contains([' ', '\t', '"', '\'']) => {
-                let mut words = unquoted_words(&value).into_iter();
-                split.extend(words.next().map(|value| Arg::Named { name, value }));
+                let signed = Text::concat([Text::derived("=", &name.span()), value], &name.span());
+                let mut words = unit::words(&signed, Escapes::Plain).words.into_iter();
+                let value = words.next().map(|first| first.slice(1..first.len()));
+                split.extend(value.map(|value| Arg::Named { name, value }));
                 split.extend(words.filter(|word| !word.is_empty()).map(Arg::Word));
             }
             arg => split.push(arg),
         }
     }
     split
-}
-
-fn unquoted_words(text: &Text) -> Vec<Text> {
-    let (mut words, mut parts) = (Vec::new(), Vec::new());
-    let (mut start, mut quote) = (0, None);
-    for (at, letter) in text.char_indices().chain([(text.len(), '\0')]) {
-        let ends_word = at == text.len() || quote.is_none() && matches!(letter, ' ' | '\t');
-        let is_quote = quote.map_or(matches!(letter, '"' | '\''), |open| open == letter);
-        if is_quote {
-            quote = quote.xor(Some(letter));
-        }
-        if is_quote || ends_word {
-            parts.push(text.slice(start..at));
-            start = at + 1;
-        }
-        if ends_word {
-            words.push(Text::concat(parts.drain(..), &text.span()));
-        }
-    }
-    words
 }
 
 #[cfg(test)]

@@ -105,7 +105,7 @@ impl Decoder<'_> {
         };
         // A map that misses a limit is rejected whole, so the kubelet never sees its keys.
         if let Some(fault) = self.findings.get(faults).filter(|_| !key.limits.is_empty()) {
-            limited = Value::derived(Data::Unknown, &fault.span);
+            limited = Value::unknown(&fault.span);
         }
         let value = self.convert(key, &with(limited), block)?;
         Some(Setting { lost_in, ..Setting::new(key, with(value)) })
@@ -125,10 +125,9 @@ impl Decoder<'_> {
     }
 
     pub fn typed(&mut self, shape: Shape, key: &Text, value: &Value) -> Value {
-        let with = |data| Value { data, ..value.clone() };
         match (shape, &value.data) {
             (Shape::Str | Shape::Any | Shape::Table, _) if value.is_unknown() => value.clone(),
-            _ if value.is_unknown() => with(Data::String(Text::hole(&value.span))),
+            _ if value.is_unknown() => value.with(Data::String(Text::hole(&value.span))),
             (_, Data::Null)
             | (Shape::Any, _)
             | (Shape::Bool, Data::Bool(_))
@@ -139,9 +138,9 @@ impl Decoder<'_> {
             (Shape::Int, Data::Float(number))
                 if number.fract() == 0.0 && !self.installer.dialect.is_toml =>
             {
-                with(Data::Int(*number as i128))
+                value.with(Data::Int(*number as i128))
             }
-            (Shape::List | Shape::StrOrList, Data::List(items)) => with(Data::List(
+            (Shape::List | Shape::StrOrList, Data::List(items)) => value.with(Data::List(
                 items.iter().map(|item| self.typed(Shape::Str, key, item)).collect(),
             )),
             (Shape::Map, Data::Map(_)) => {

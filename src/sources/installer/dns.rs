@@ -6,7 +6,7 @@ use super::table::Installer;
 use super::values::{as_list, assign};
 use crate::kubelet::Document;
 use crate::kubelet::catalog::Field;
-use crate::syntax::{Data, HOLE, Text, Value};
+use crate::syntax::{HOLE, Text, Value};
 use crate::values::Cidr;
 
 /// The DNS service has this address within the service subnet.
@@ -16,19 +16,20 @@ impl Installer {
     /// A layer for above the defaults, where the user chose the service subnet or the domain.
     pub fn dns(&self, service_subnet: Option<&Text>, domain: Option<&Text>) -> Document {
         let supplied = |text: &str| Text::supplied(self.name, text);
-        let string = |text: Text| Value::derived(Data::String(text.clone()), &text.span());
+
         let assign = |field: Field, value| assign(field, &supplied(field.path()), value);
         let servers = service_subnet.map(|subnet| {
             let address = dns_address(subnet).map_or(HOLE.into(), |address| address.to_string());
-            assign(Field::ClusterDns, as_list(&string(supplied(&address))))
+            assign(Field::ClusterDns, as_list(&Value::string(supplied(&address))))
         });
-        let domain = domain.map(|domain| assign(Field::ClusterDomain, string(supplied(domain))));
+        let domain =
+            domain.map(|domain| assign(Field::ClusterDomain, Value::string(supplied(domain))));
         Document::assignments(servers.into_iter().chain(domain).collect())
     }
 }
 
 /// Of a dual-stack pair, the first subnet counts.
-fn dns_address(subnets: &str) -> Option<IpAddr> {
+pub fn dns_address(subnets: &str) -> Option<IpAddr> {
     subnets.split(',').next()?.trim().parse::<Cidr>().ok()?.nth(DNS_OFFSET)
 }
 

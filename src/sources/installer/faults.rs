@@ -1,22 +1,21 @@
 //! The findings for what an installer rejects, drops or cannot decode, in the same words for all.
 
-use super::table::{Becomes, Installer, Shape, Unknown};
+use super::table::{Becomes, Installer, NO_SUCH_FIELD, Shape, Unknown};
 use super::{IGNORED_BY_INSTALLER, INSTALLER_SCHEMA, REFUSED_BY_INSTALLER};
 use crate::finding::{Edit, Finding, Fix, Severity, nearest, same_but_for_spelling};
-use crate::kubelet::Notation;
 use crate::kubelet::catalog::Field;
 use crate::kubelet::delimiter::{loose_items, pair_separator};
+use crate::kubelet::{Notation, Reader};
 use crate::syntax::{Entry, HOLE, Span, Style, Text, Value};
 
 impl Installer {
     /// An error for a key that the installer does not allow.
     pub fn refuses(&self, entry: &Entry) -> Finding {
         let message = format!("{} does not allow `{}`, and rejects the file", self.name, entry.key);
-        REFUSED_BY_INSTALLER
-            .at(entry.key.span(), message)
-            .field(entry.key.as_str())
-            .help("remove it")
-            .fix(Fix::changing("remove the setting", [removal(entry)]))
+        let removal =
+            Edit::remove_lines(&entry.span()).filter(|_| entry.value.style != Style::Json);
+        let fix = Fix::changing("remove the setting", [removal]);
+        REFUSED_BY_INSTALLER.about(&entry.key, message).help("remove it").fix(fix)
     }
 
     /// An error for a value that the installer does not allow. `fault` says what is wrong with it.
@@ -26,8 +25,16 @@ impl Installer {
 
     /// A warning for a key that has no effect. `because` follows the installer's name: "has no such field".
     pub fn ignores(&self, key: &Text, because: &str) -> Finding {
-        let message = format!("`{key}` has no effect: {} {because}", self.name);
-        IGNORED_BY_INSTALLER.at(key.span(), message).field(key.as_str())
+        no_effect(key, &format!("{} {because}", self.name))
+    }
+
+    /// For one of the installer's own keys among the kubelet's, under `holder`.
+    pub fn misplaced(&self, key: &Text, holder: &Text, reader: Reader) -> Finding {
+        let finding = match reader.unknown_key {
+            Severity::Error => self.rejects(key.span(), &format!("`{key}` is inside `{holder}`")),
+            _ => self.ignores(key, &format!("does not look for it inside `{holder}`")),
+        };
+        finding.field(key.as_str()).help(format!("move it one level up, beside `{holder}`"))
     }
 
     /// An error for a value that the installer cannot decode. `wanted` is a type: "a string".
@@ -51,9 +58,7 @@ impl Installer {
         let quoted =
             format!("\"{}\"", if value.as_bool().is_some() { &text } else { value.span.source() });
         let fix = Fix::safe("quote the value", [Edit::replace(&value.span, &quoted)]);
-        finding
-            .help(format!("write `{quoted}`"))
-            .fix(fix.map(|fix| Fix { safe: !self.dialect.is_toml, ..fix }))
+        finding.help(format!("write `{quoted}`")).fix(fix).safe_if(!self.dialect.is_toml)
     }
 
     /// An error for a scalar that the installer does not take. `wanted` is what it does take.
@@ -68,6 +73,8 @@ impl Installer {
     /// The error for a value of another shape, with the same value in the right one.
     pub fn misfit(&self, shape: Shape, key: &Text, value: &Value) -> Finding {
         let text = value.as_text();
+        let unquoted =
+            |parses: fn(&str) -> bool| text.filter(|text| parses(text)).map(Text::to_string);
         let (wanted, meant) = match shape {
             Shape::Str | Shape::StrOrList if value.scalar_text().is_some() => {
                 return self.needs_string(key, value);
@@ -75,14 +82,8 @@ impl Installer {
             Shape::Str | Shape::StrOrList => {
                 ("one string", as_one_string(key, value).map(|text| Notation::Yaml.string(&text)))
             }
-            Shape::Bool => (
-                "`true` or `false`",
-                text.filter(|text| text.parse::<bool>().is_ok()).map(Text::to_string),
-            ),
-            Shape::Int => (
-                "a whole number",
-                text.filter(|text| text.parse::<i64>().is_ok()).map(Text::to_string),
-            ),
+            Shape::Bool => ("`true` or `false`", unquoted(|text| text.parse::<bool>().is_ok())),
+            Shape::Int => ("a whole number", unquoted(|text| text.parse::<i64>().is_ok())),
             Shape::Number => ("a number", None),
             Shape::List => ("a list", text.map(|text| Notation::Yaml.list(loose_items(text)))),
             Shape::Map => ("a map of strings", None),
@@ -104,9 +105,7 @@ impl Installer {
             false => Edit::replace(&whole, &format!("{key}: {meant}"))
                 .filter(|_| !whole.source().contains(['#', '"'])),
         };
-        let help = format!("write `{key}: {meant}`");
-        let fix = Fix::safe(&help, [edit]);
-        finding.help(help).fix(fix)
+        finding.corrected(&format!("{key}: {meant}"), edit)
     }
 
     /// For a key that the block which `prefix` names does not have. Where such keys are rejected, only
@@ -127,26 +126,32 @@ impl Installer {
         };
         let finding = match self.dialect.unknown {
             Unknown::Dropped(why) => self.ignores(key, why),
-            Unknown::Shared => {
-                let slip = meant.filter(|_| !is_others);
-                slip.map(|_| self.ignores(key, "has no such field, and drops it"))?
-            }
+            Unknown::Shared if meant.is_none() || is_others => return None,
+            Unknown::Shared => self.ignores(key, NO_SUCH_FIELD),
             Unknown::Refused if meant.is_some() || is_others || is_field && holder.is_some() => {
                 REFUSED_BY_INSTALLER
-                    .at(key.span(), format!("{name} has no setting `{key}`, and rejects the file"))
+                    .about(key, format!("{name} has no setting `{key}`, and rejects the file"))
             }
-            Unknown::Refused => REFUSED_BY_INSTALLER
-                .at(
-                    key.span(),
-                    format!("{name} rejects the file, unless a new release has added `{key}`"),
-                )
-                .severity(Severity::Warning),
+            Unknown::Refused => {
+                let message =
+                    format!("{name} rejects the file, unless a new release has added `{key}`");
+                REFUSED_BY_INSTALLER.about(key, message).severity(Severity::Warning)
+            }
         };
-        let finding = finding.field(key.as_str());
         Some(match meant {
             Some(meant) => renamed(finding, key, meant),
             None => finding.help(help),
         })
+    }
+
+    /// The keys that are meant as the `name` inside `holder`: a slip for it there, or one beside `holder`.
+    pub fn strays<'a>(&self, map: &'a Value, holder: &str, name: &str) -> Vec<&'a Text> {
+        let is_named = |entry: &&Entry, name| (self.dialect.is_same)(name, &entry.key);
+        let holders = map.entries().iter().filter(|entry| is_named(entry, holder));
+        let inner =
+            holders.flat_map(|entry| entry.value.entries()).filter(|key| !is_named(key, name));
+        let keys = inner.chain(map.entries()).map(|entry| &entry.key);
+        keys.filter(|key| nearest(key, [name]).is_some()).collect()
     }
 
     /// A warning for each key of a map that is a slip for one of `names`.
@@ -155,15 +160,10 @@ impl Installer {
             let is_other =
                 !key.has_hole() && !names.iter().any(|name| (self.dialect.is_same)(name, key));
             let meant = nearest(key, names.iter().copied()).filter(|_| is_other)?;
-            Some(renamed(self.ignores(key, "has no such field, and drops it"), key, meant))
+            Some(renamed(self.ignores(key, NO_SUCH_FIELD), key, meant))
         };
         map.entries().iter().filter_map(slip).collect()
     }
-}
-
-/// The edit that takes away an entry that has its lines to itself.
-fn removal(entry: &Entry) -> Option<Edit> {
-    Edit::remove_lines(&entry.span()).filter(|_| entry.value.style != Style::Json)
 }
 
 /// A list or a map of KubeletConfiguration, in the syntax of its flag.
@@ -178,7 +178,10 @@ fn as_one_string(key: &str, value: &Value) -> Option<String> {
 
 /// Adds the key that was meant.
 pub fn renamed(finding: Finding, key: &Text, meant: &str) -> Finding {
-    let help = format!("write `{meant}`");
-    let fix = Fix::changing(&help, [Edit::replace(&key.span(), meant)]);
-    finding.help(help).fix(fix)
+    finding.corrected(meant, Edit::replace(&key.span(), meant)).safe_if(false)
+}
+
+/// A warning for a key that never reaches the kubelet.
+pub fn no_effect(key: &Text, reason: &str) -> Finding {
+    IGNORED_BY_INSTALLER.about(key, format!("`{key}` has no effect: {reason}"))
 }

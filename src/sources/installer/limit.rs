@@ -21,6 +21,7 @@ impl Limit {
     /// `name` is the key that the user wrote. `entry` is its own, or one of its map's.
     pub fn check(self, installer: &Installer, name: &Text, entry: &Entry) -> Option<Finding> {
         let Entry { key, value, .. } = entry;
+        let known = value.scalar_text().filter(|text| !text.has_hole());
         match self {
             Self::By(check) => check(installer, entry),
             Self::Keys(known) if key == name || known.contains(&key.as_str()) => None,
@@ -33,33 +34,32 @@ impl Limit {
                     format!("{} has no `{key}` in `{name}`, and rejects the file", installer.name);
                 Some(REFUSED_BY_INSTALLER.at(key.span(), message).field(name.as_str()).help(help))
             }
-            Self::OneOf(_) | Self::Between(..) => {
-                let text = value.scalar_text().filter(|text| !text.has_hole())?;
-                Some(installer.takes_only(&self.missed_by(&text)?, key, value))
-            }
-        }
-    }
-
-    /// What it takes, if a value is not among that. One that does not parse is left to the kubelet's rules.
-    fn missed_by(self, text: &str) -> Option<String> {
-        match self {
-            Self::By(_) | Self::Keys(_) => None,
             Self::OneOf(choices) => {
-                (!choices.contains(&text)).then(|| format!("one of `{}`", choices.join("`, `")))
+                known.filter(|text| !choices.contains(&text.as_str()))?;
+                Some(installer.takes_only(
+                    &format!("one of `{}`", choices.join("`, `")),
+                    key,
+                    value,
+                ))
             }
             Self::Between(least, most) => {
-                let is_other_kind = text.ends_with('%') != least.ends_with('%');
-                let size = |text| magnitude(text, least);
-                let is_outside = is_other_kind
-                    || size(text)? < size(least)?
-                    || size(most).is_some_and(|most| size(text) > Some(most));
-                is_outside.then(|| match most {
-                    "" => format!("`{least}` or more"),
-                    _ => format!("`{least}` to `{most}`"),
-                })
+                let end = if most.is_empty() { "or more".into() } else { format!("to `{most}`") };
+                is_outside(&known?, least, most)?
+                    .then(|| installer.takes_only(&format!("`{least}` {end}"), key, value))
             }
         }
     }
+}
+
+/// None for a value that does not parse, which is left to the kubelet's rules.
+fn is_outside(text: &str, least: &str, most: &str) -> Option<bool> {
+    let size = |text| magnitude(text, least);
+    let is_other_kind = text.ends_with('%') != least.ends_with('%');
+    Some(
+        is_other_kind
+            || size(text)? < size(least)?
+            || size(most).is_some_and(|most| size(text) > Some(most)),
+    )
 }
 
 fn magnitude(text: &str, like: &str) -> Option<f64> {
@@ -97,7 +97,7 @@ mod tests {
 
     #[test]
     fn bounds_are_included_and_have_units() {
-        let takes = |least, most, text| Limit::Between(least, most).missed_by(text).is_none();
+        let takes = |least, most, text| is_outside(text, least, most) == Some(false);
         assert!(takes("1ms", "1s", "1000ms") && !takes("1ms", "1s", "100us"));
         assert!(takes("10Mi", "500Mi", "0.25Gi") && !takes("10Mi", "500Mi", "1Gi"));
         assert!(takes("10%", "50%", "10%") && !takes("10%", "50%", "1Gi"));

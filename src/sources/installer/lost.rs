@@ -4,6 +4,7 @@ use super::IGNORED_BY_INSTALLER;
 use super::apply::os_of;
 use super::object::{except, nested};
 use super::table::{Installer, Overwrite, Row};
+use super::values::as_list;
 use crate::finding::Finding;
 use crate::kubelet::catalog::{Field, FlagSpec};
 use crate::kubelet::{Body, Document, Node};
@@ -14,10 +15,9 @@ impl Installer {
     /// which would make a value in the file moot.
     pub fn finish(&self, node: &mut Node) {
         let os = os_of(node);
-        self.skips_zeros
-            .iter()
-            .filter(|row| row.is_for(os))
-            .for_each(|row| self.skip_zero(node, row.fact));
+        for row in self.skips_zeros.iter().filter(|row| row.is_for(os)) {
+            self.skip_zero(node, row.fact);
+        }
         self.overwrites
             .iter()
             .filter(|row| row.is_for(os))
@@ -30,7 +30,9 @@ impl Installer {
         let entry = users_entry(&node.documents, field).filter(|entry| !entry.value.is_null());
         let Some(Entry { key, value, .. }) = entry.cloned() else { return };
         let usual = document::first(&Text::supplied(self.name, own));
-        if has_flag(node, field) || usual.is_ok_and(|usual| is_same(&usual.value, &value)) {
+        let is_usual =
+            !value.is_unknown() && usual.is_ok_and(|usual| is_same(&usual.value, &value));
+        if has_flag(node, field) || is_usual {
             return;
         }
         let layer = |value| self.supplies(&nested(field, value));
@@ -45,9 +47,13 @@ impl Installer {
     /// Takes a field out of the node's documents where it is false, zero or empty.
     fn skip_zero(&self, node: &mut Node, (field, help): (Field, &str)) {
         let has_flag = has_flag(node, field);
+        let is_zero = |value: &Value| match value.as_text() {
+            Some(text) => ["", "0", "0s", "0m", "0h"].contains(&text.as_str()),
+            None => !value.is_null() && value.is_truthy() == Some(false),
+        };
         for document in &mut node.documents {
             let entry = users_entry(std::slice::from_ref(document), field);
-            let zero = entry.filter(|entry| is_literal_zero(&entry.value));
+            let zero = entry.filter(|entry| is_zero(&entry.value));
             let Some(Entry { key, value, .. }) = zero.cloned() else { continue };
             if let Body::Tree(tree) = &mut document.body {
                 *tree = except(tree, |entry| entry.key == key);
@@ -77,25 +83,37 @@ impl Installer {
             "this `{}` has no effect: {} puts another value in its place",
             lost.key, self.name
         );
-        let finding = IGNORED_BY_INSTALLER.at(lost.key.span(), message).field(lost.key.as_str());
-        let finding = finding
-            .related(winner.key.span(), "this one wins")
-            .help("keep the setting in one place");
-        (!winner.value.is_null() && is_lost(&lost.value, &winner.value)).then_some(finding)
+        let finding = IGNORED_BY_INSTALLER
+            .about(&lost.key, message)
+            .related(winner.key.span(), "this one wins");
+        let is_lost = !winner.value.is_null() && !is_kept(&lost.value, &winner.value);
+        is_lost.then(|| finding.help("keep the setting in one place"))
     }
 }
 
-/// Whether the winner certainly lacks a part of the value. One item counts as a list of one.
-fn is_lost(value: &Value, winner: &Value) -> bool {
-    let scalars = |value: &Value| {
-        value.items().iter().chain([value]).filter_map(Value::scalar_text).collect::<Vec<_>>()
+/// Whether all of a value may be in the winner that takes its place. One item counts as a list of one.
+pub fn is_kept(value: &Value, winner: &Value) -> bool {
+    // One socket has several spellings.
+    let plain = |value: &Value| {
+        Some(value.scalar_text()?.replace("unix://", "").replace("/var/run/", "/run/"))
     };
-    let (texts, others) = (scalars(value), scalars(winner));
-    let is_dropped = |it: &Entry| {
-        !it.key.has_hole() && winner.get(&it.key).is_none_or(|other| is_lost(&it.value, other))
+    let is_in_winner = |Entry { key, value, .. }: &Entry| {
+        key.has_hole() || winner.get(key).is_some_and(|other| is_kept(value, other))
     };
-    !texts.iter().chain(&others).any(|it| it.has_hole())
-        && (texts != others || value.entries().iter().any(is_dropped))
+    let lists = [value, winner].map(as_list);
+    let [items, others] = lists.each_ref().map(Value::items);
+    match (&value.data, &winner.data) {
+        _ if items.iter().chain(others).any(Value::is_unknown) => true,
+        (Data::List(_), _) | (_, Data::List(_)) => {
+            items.len() == others.len() && items.iter().zip(others).all(|(a, b)| is_kept(a, b))
+        }
+        _ => plain(value) == plain(winner) && value.entries().iter().all(is_in_winner),
+    }
+}
+
+/// Whether two values may say the same.
+pub fn is_same(one: &Value, other: &Value) -> bool {
+    is_kept(one, other) && is_kept(other, one)
 }
 
 /// The last entry that the user wrote for a field.
@@ -120,26 +138,4 @@ pub fn users_entry<'a>(documents: &'a [Document], field: Field) -> Option<&'a En
 fn has_flag(node: &Node, field: Field) -> bool {
     let sets_it = |flag: &&FlagSpec| flag.eventual_field() == Some(field);
     FlagSpec::all().iter().filter(sets_it).any(|flag| node.flag_value(flag).is_some())
-}
-
-pub fn is_same(one: &Value, other: &Value) -> bool {
-    // One socket has several spellings.
-    let plain = |value: &Value| {
-        Some(value.scalar_text()?.replace("unix://", "").replace("/var/run/", "/run/"))
-    };
-    let is_in_other =
-        |entry: &Entry| other.get(&entry.key).is_some_and(|it| is_same(&entry.value, it));
-    plain(one) == plain(other)
-        && (one.items().len(), one.entries().len()) == (other.items().len(), other.entries().len())
-        && one.items().iter().zip(other.items()).all(|(one, other)| is_same(one, other))
-        && one.entries().iter().all(is_in_other)
-}
-
-fn is_literal_zero(value: &Value) -> bool {
-    match &value.data {
-        Data::String(text) => ["", "0", "0s", "0m", "0h"].contains(&text.as_str()),
-        Data::List(items) => items.is_empty(),
-        Data::Map(entries) => entries.is_empty(),
-        data => matches!(data, Data::Bool(false) | Data::Int(0)),
-    }
 }

@@ -15,12 +15,13 @@ mod values;
 
 pub use args::*;
 pub use decode::{Block, Setting};
-pub use faults::renamed;
+pub use dns::dns_address;
+pub use faults::{no_effect, renamed};
 pub use limit::SIGNALS;
-pub use lost::{is_same, users_entry};
+pub use lost::{is_kept, is_same, users_entry};
 pub use object::*;
 pub use table::Installer;
-pub use values::{as_list, as_string, assign, coerced};
+pub use values::{as_list, as_string, assign, assigned, coerced};
 
 use super::context::Context;
 pub use crate::artifacts::IGNORED_BY_INSTALLER;

@@ -36,11 +36,6 @@ pub fn name_of(document: &Value) -> &str {
     name.filter(|name| !name.is_empty() && !name.contains('\n')).unwrap_or(&document.span.file.name)
 }
 
-/// The items of the list at a path. Empty if there is none.
-pub fn items_at<'a>(map: &'a Value, path: &str) -> &'a [Value] {
-    map.at(path).map_or(&[], Value::items)
-}
-
 /// The entry at a path of keys joined by dots.
 pub fn entry_at<'a>(map: &'a Value, path: &str) -> Option<&'a Entry> {
     path.rsplit_once('.').map_or(map.entry(path), |(holder, key)| map.at(holder)?.entry(key))
@@ -64,13 +59,14 @@ pub fn converted(value: &Value, data: Data) -> Value {
 
 pub fn map_values(map: &Value, mut change: impl FnMut(&Entry) -> Value) -> Value {
     let Data::Map(entries) = &map.data else { return map.clone() };
-    let entries = entries.iter().map(|entry| Entry { value: change(entry), ..entry.clone() });
-    Value { data: Data::Map(entries.collect()), ..map.clone() }
+    map.with(Data::Map(
+        entries.iter().map(|entry| Entry { value: change(entry), ..entry.clone() }).collect(),
+    ))
 }
 
-/// A document in which placeholders are unknown, and `$patch: delete` is a null.
-pub fn fragment(config: &Value, reader: Reader) -> Document {
-    Document::new(literal(config), reader)
+/// A part of a config, in which placeholders are unknown, and `$patch: delete` is a null.
+pub fn fragment(config: &Value) -> Document {
+    Document::new(literal(config), Reader::FRAGMENT)
 }
 
 /// The value with a hole for each placeholder.
@@ -94,14 +90,13 @@ fn literal_to(value: &Value, depth: usize) -> Value {
         }
         other => other.clone(),
     };
-    Value { data, span: value.span.clone(), style: value.style }
+    value.with(data)
 }
 
 /// A map less some of its entries.
 pub fn except(map: &Value, is_dropped: impl Fn(&Entry) -> bool) -> Value {
     let Data::Map(entries) = &map.data else { return map.clone() };
-    let kept = entries.iter().filter(|entry| !is_dropped(entry)).cloned();
-    Value { data: Data::Map(kept.collect()), ..map.clone() }
+    map.with(Data::Map(entries.iter().filter(|entry| !is_dropped(entry)).cloned().collect()))
 }
 
 /// Whether Go would decode the value as its type's zero. One that is unknown may be.
@@ -117,6 +112,6 @@ pub fn is_zero(value: &Value) -> bool {
 
 /// A node's name: the string at `path` if it is literal, else the file's.
 pub fn node_name(object: &Value, path: &str) -> String {
-    let name = object.text_at(path).filter(|name| !name.is_empty() && !name.has_hole());
+    let name = object.known_at(path).filter(|name| !name.is_empty());
     name.map_or_else(|| object.span.file.name.clone(), Text::to_string)
 }

@@ -11,7 +11,7 @@ use crate::values::{Releases, Version};
 pub struct Installer {
     /// As messages name it.
     pub name: &'static str,
-    /// The newest Kubernetes release that the table covers. A test names each that is behind the catalog.
+    /// The newest Kubernetes release whose installer's source the table was compared with.
     #[cfg_attr(not(test), expect(dead_code))]
     pub reviewed: Version,
     /// The last release that it installs, if it has been retired.
@@ -173,13 +173,15 @@ impl Dialect {
     pub const PLAIN: Self = Self {
         column: 0,
         is_same: |name, key| name == key,
-        unknown: Unknown::Dropped("has no such field, and drops it"),
+        unknown: Unknown::Dropped(NO_SUCH_FIELD),
         unset: Unset::Null,
         converts: false,
         validates: true,
         is_toml: false,
     };
 }
+
+pub const NO_SUCH_FIELD: &str = "has no such field, and drops it";
 
 /// What becomes of a key that the table lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,8 +2,8 @@
 
 use super::object::converted;
 use super::table::Becomes;
-use crate::kubelet::Assignment;
 use crate::kubelet::catalog::{Field, FlagSpec, Type};
+use crate::kubelet::{Assignment, Document};
 use crate::syntax::{Data, Text, Value};
 
 impl Becomes {
@@ -19,6 +19,11 @@ impl Becomes {
 
 pub fn assign(field: Field, key: &Text, value: Value) -> Assignment {
     Assignment { field, key: key.clone(), value, specificity: 0 }
+}
+
+/// The layer that sets one field.
+pub fn assigned(field: Field, key: &Text, value: Value) -> Document {
+    Document::assignments(vec![assign(field, key, value)])
 }
 
 /// A list as it is, and anything else as a list of one.

@@ -5,6 +5,7 @@ use crate::finding::{Finding, Severity};
 use crate::kubelet::Node;
 use crate::kubelet::catalog::Field;
 use crate::kubelet::delimiter::LIST_DELIMITER;
+use crate::sources::component_gates::OLDEST_ASSUMED;
 use crate::sources::installer::table::Shape;
 use crate::sources::installer::{
     Block, Setting, as_list, last_of_each, map_values, split_at_spaces,
@@ -18,13 +19,13 @@ const FIRST_WITHOUT_FLAGS: Version = Version(36);
 const OLDEST_WITHOUT_FLAGS: Version = Version(31);
 
 /// Gives a node the settings of `blocks`, weakest first.
-pub(super) fn apply(node: &mut Node, blocks: &[&Block], version: Version) {
+pub(super) fn apply(node: &mut Node, blocks: &[&Block], version: Option<Version>) {
+    let version = version.unwrap_or(OLDEST_ASSUMED);
     let mut merged = Block::default();
     for (block, specificity) in blocks.iter().zip(0..) {
-        block
-            .settings
-            .iter()
-            .for_each(|own| merge(&mut merged, Setting { specificity, ..own.clone() }));
+        for own in &block.settings {
+            merge(&mut merged, Setting { specificity, ..own.clone() });
+        }
         merged.unseen = block.unseen.clone().or(merged.unseen);
     }
     for Setting { key, entry, .. } in &mut merged.settings {

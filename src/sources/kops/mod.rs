@@ -39,7 +39,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
         .collect();
     let mut names = Nearby::default();
     for (at, cluster) in clusters.iter().enumerate() {
-        let name = cluster.document.text_at("metadata.name").filter(|name| !name.has_hole());
+        let name = cluster.document.known_at("metadata.name");
         names.add(name.map_or(ANY_NAME, |name| name), &cluster.document.span.file, at);
     }
     let mut groups: Vec<Vec<Group>> = clusters.iter().map(|_| Vec::new()).collect();
@@ -85,7 +85,7 @@ fn cluster_of<'a>(
 
 fn lone_node(group: &Group) -> Node {
     let mut node = KOPS.partial_node(name_of(group.document), anchor(group.document));
-    layers::apply(&mut node, &[&group.kubelet], group.oldest);
+    layers::apply(&mut node, &[&group.kubelet], group.version);
     node
 }
 
@@ -117,6 +117,7 @@ fn node_of(cluster: &Cluster, role: Role, groups: &[&Group]) -> Node {
         let subnet =
             in_spec("serviceClusterIPRange").or(in_spec("networking.serviceClusterIPRange"));
         node.documents.push(KOPS.dns(subnet, in_spec("clusterDNSDomain")));
+        node.documents.extend(cluster.local_dns());
         if !sets_shutdown && !cluster.has_amazon_vpc() {
             node.documents.push(KOPS.supplies(SHUTDOWN_DEFAULTS).only_in(Releases::since(23)));
         }
@@ -126,6 +127,6 @@ fn node_of(cluster: &Cluster, role: Role, groups: &[&Group]) -> Node {
     }
     node.version = cluster.stated.clone();
     node.context = groups.iter().map(|group| group.document.span.file.clone()).collect();
-    layers::apply(&mut node, &blocks, cluster.oldest);
+    layers::apply(&mut node, &blocks, cluster.version);
     node
 }

@@ -1,14 +1,16 @@
 //! The parts of a Cluster and an InstanceGroup that bear on the kubelet.
 
+use std::net::IpAddr;
+
 use super::table::{KOPS, V2, V3};
 use crate::facts;
 use crate::finding::Finding;
-use crate::kubelet::{Stated, duplicate_keys};
+use crate::kubelet::{Document, Stated, duplicate_keys};
 use crate::sources::Context;
 use crate::sources::component_gates::{Component, Gates, OLDEST_ASSUMED};
 use crate::sources::installer::table::{Decoder, Dialect, Installer, Shape};
-use crate::sources::installer::{Block, Setting, has_unseen_keys, literal, renamed};
-use crate::syntax::{Data, Entry, Value};
+use crate::sources::installer::{Block, Setting, except, has_unseen_keys, literal, renamed};
+use crate::syntax::{Entry, HOLE, Text, Value};
 use crate::values::Version;
 
 const COMPONENTS: [(Component, &str, &str); 4] = [
@@ -23,8 +25,7 @@ pub(super) struct Cluster<'a> {
     pub stated: Option<Stated<Version>>,
     /// As the user or the file says.
     pub version: Option<Version>,
-    /// That version, or else the oldest that may be assumed.
-    pub oldest: Version,
+
     pub kubelet: Block,
     pub control_plane: Block,
     pub components: Vec<Gates>,
@@ -41,7 +42,7 @@ pub(super) enum Role {
 pub(super) struct Group<'a> {
     pub document: &'a Value,
     pub role: Role,
-    pub oldest: Version,
+    pub version: Option<Version>,
     pub kubelet: Block,
 }
 
@@ -49,10 +50,7 @@ impl<'a> Cluster<'a> {
     pub fn read(document: &'a Value, context: &Context, findings: &mut Vec<Finding>) -> Self {
         let (spec, api) = (spec_of(document), api_of(document));
         let stated = spec.get("kubernetesVersion").and_then(version_of);
-        let version = context.node_options(&document.span.file).version;
-        let version = version
-            .or(stated.as_ref().map(|it| it.value))
-            .or_else(|| context.version(&document.span, KOPS.name));
+        let version = context.version_of(stated.as_ref(), &document.span, KOPS.name);
         let (own, other) = match api {
             V2 => ("masterKubelet", "controlPlaneKubelet"),
             _ => ("controlPlaneKubelet", "masterKubelet"),
@@ -65,14 +63,23 @@ impl<'a> Cluster<'a> {
                 format!("has no such field in `{}`, and drops it", ["v1alpha2", "v1alpha3"][api]);
             findings.push(renamed(KOPS.ignores(key, &why), key, own));
         }
-        let oldest = version.unwrap_or(OLDEST_ASSUMED);
+
         let mut decoder = Decoder { installer: &KOPS.in_column(api), version, findings };
         let (kubelet, control_plane) =
             (block(&mut decoder, &spec, "kubelet"), block(&mut decoder, &spec, own));
         let mut components = component_gates(&spec, &mut decoder);
         // A gate that is lost with its block is the same fault.
         components.retain(|_| !has_slips);
-        Self { document, stated, version, oldest, kubelet, control_plane, components }
+        Self { document, stated, version, kubelet, control_plane, components }
+    }
+
+    /// With a cache on each node, pods are given its address.
+    pub fn local_dns(&self) -> Option<Document> {
+        let cache = self.document.at("spec.kubeDNS.nodeLocalDNS")?;
+        cache.get("enabled")?.as_bool().filter(|is_on| *is_on)?;
+        let address = cache.text_at("localIP").map_or("169.254.20.10", Text::as_str);
+        let address = address.parse::<IpAddr>().map_or(HOLE.into(), |address| address.to_string());
+        Some(KOPS.supplies(&format!("clusterDNS: ['{address}']")))
     }
 
     /// With this network kops turns graceful shutdown off.
@@ -96,12 +103,15 @@ impl<'a> Group<'a> {
             _ => Role::Worker,
         };
         check_keys(&spec, &["kubelet"], findings);
-        let told = || context.version(&document.span, KOPS.name).unwrap_or(OLDEST_ASSUMED);
-        let oldest = cluster.map_or_else(told, |cluster| cluster.oldest);
+        let version =
+            cluster.map_or_else(|| context.version(&document.span, KOPS.name), |own| own.version);
         // kops validates the blocks of a Cluster, and not those of an InstanceGroup.
         let dialect = Dialect { column: api_of(document), validates: false, ..KOPS.dialect };
-        let mut decoder =
-            Decoder { installer: &Installer { dialect, ..KOPS }, version: Some(oldest), findings };
+        let mut decoder = Decoder {
+            installer: &Installer { dialect, ..KOPS },
+            version: version.or(Some(OLDEST_ASSUMED)),
+            findings,
+        };
         let mut kubelet = block(&mut decoder, &spec, "kubelet");
         if let Some((known, Entry { key, value, .. })) =
             KOPS.find("taints").zip(spec.entry("taints"))
@@ -110,16 +120,13 @@ impl<'a> Group<'a> {
             let taints = decoder.typed(Shape::List, key, &literal(value));
             kubelet.settings.push(Setting::new(known, Entry::new(key.clone(), taints)));
         }
-        Self { document, role, oldest, kubelet }
+        Self { document, role, version, kubelet }
     }
 }
 
 fn block(decoder: &mut Decoder, spec: &Value, key: &str) -> Block {
     let Some(section) = spec.entry(key) else {
-        return Block {
-            unseen: has_unseen_keys(spec).then(|| spec.span.clone()),
-            ..Block::default()
-        };
+        return decoder.block(&except(spec, |entry| !entry.key.has_hole()));
     };
     let inner = section.value.entries().iter().map(|entry| &entry.value);
     decoder.findings.extend(inner.chain([&section.value]).flat_map(duplicate_keys));
@@ -127,15 +134,11 @@ fn block(decoder: &mut Decoder, spec: &Value, key: &str) -> Block {
 }
 
 fn spec_of(document: &Value) -> Value {
-    document.get("spec").cloned().unwrap_or_else(|| Value::derived(Data::Unknown, &document.span))
+    document.get("spec").cloned().unwrap_or_else(|| Value::unknown(&document.span))
 }
 
 fn api_of(document: &Value) -> usize {
-    if document.text_at("apiVersion").is_some_and(|api| api.ends_with("v1alpha3")) {
-        V3
-    } else {
-        V2
-    }
+    document.text_at("apiVersion").filter(|api| api.ends_with("v1alpha3")).map_or(V2, |_| V3)
 }
 
 /// The version may be the URL of a release.

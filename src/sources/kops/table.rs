@@ -146,43 +146,36 @@ const KEYS: &[Key] = &[
 ];
 
 fn swap_behavior(_: &Installer, Entry { key, value, .. }: &Entry) -> Option<Finding> {
-    let text = value.as_text().filter(|text| !text.has_hole())?;
+    let text = value.known()?;
     let message = format!(
         "kops allows only `LimitedSwap` and `UnlimitedSwap` in `{key}`, and rejects the file"
     );
-    let finding = REFUSED_BY_INSTALLER.at(key.span(), message).field(key.as_str());
+    let finding = REFUSED_BY_INSTALLER.about(key, message);
     (text != "LimitedSwap" && text != "UnlimitedSwap").then(|| {
         finding.help("write `LimitedSwap`, or remove the field to keep pods from swapping")
     })
 }
 
-fn critical_period(
-    kops: &mut Decoder,
-    Entry { key, value, .. }: &Entry,
-    block: &Value,
-) -> Option<Value> {
-    if !kops.installer.dialect.validates
-        || block.get("shutdownGracePeriod").is_some()
-        || has_unseen_keys(block)
-    {
+fn critical_period(kops: &mut Decoder, entry: &Entry, block: &Value) -> Option<Value> {
+    let Entry { key, value, .. } = entry;
+    let may_have_period = block.get("shutdownGracePeriod").is_some() || has_unseen_keys(block);
+    if may_have_period || !kops.installer.dialect.validates {
         return Some(value.clone());
     }
     let message = format!(
         "kops does not allow `{key}` without `shutdownGracePeriod` beside it, and rejects the file"
     );
-    let finding = REFUSED_BY_INSTALLER.at(key.span(), message).field(key.as_str());
+    let finding = REFUSED_BY_INSTALLER.about(key, message);
     kops.report(finding.help("add `shutdownGracePeriod`, at least as long"))
 }
 
 fn client_ca(kops: &mut Decoder, Entry { key, value, .. }: &Entry, _: &Value) -> Option<Value> {
-    let is_other =
-        value.as_text().is_some_and(|path| !path.has_hole() && path != "/srv/kubernetes/ca.crt");
-    if is_other && kops.version.is_none_or(|version| version >= Version(19)) {
-        return kops.report(
-            KOPS.ignores(key, "overwrites it with the cluster's own CA").help("remove it"),
-        );
+    let is_other = value.known().is_some_and(|path| path != "/srv/kubernetes/ca.crt");
+    match is_other && kops.version.is_none_or(|version| version >= Version(19)) {
+        true => kops
+            .report(KOPS.ignores(key, "overwrites it with the cluster's own CA").help("remove it")),
+        false => Some(value.clone()),
     }
-    Some(value.clone())
 }
 
 /// Until it was refused, kops gave it to the flag's successor.

@@ -2,30 +2,23 @@
 
 use foldhash::HashSet;
 
-use super::registration::{self, Api, Shape};
+use super::registration::{Api, Shape, index_in};
 use crate::artifacts::Selected;
 use crate::files::path::parent;
 use crate::finding::Finding;
 use crate::sources::installer::{self, INSTALLER_SCHEMA, has_unseen_keys};
 use crate::syntax::Value;
-use crate::values::{Releases, Version};
+use crate::values::Releases;
 
 pub const GROUP: &str = "kubeadm.k8s.io/";
 
-const APIS: &[Api] = &[
-    ("v1alpha3", Shape::Map, Some(Version(13))),
-    ("v1beta1", Shape::Map, Some(Version(21))),
-    ("v1beta2", Shape::Map, Some(Version(26))),
-    ("v1beta3", Shape::Map, Some(Version(36))),
-    ("v1beta4", Shape::List, None),
+pub(super) const APIS: &[Api] = &[
+    ("v1alpha3", Shape::Map, Releases::between(12, 13)),
+    ("v1beta1", Shape::Map, Releases::between(13, 21)),
+    ("v1beta2", Shape::Map, Releases::between(15, 26)),
+    ("v1beta3", Shape::Map, Releases::between(22, 36)),
+    ("v1beta4", Shape::List, Releases::since(31)),
 ];
-
-/// The first release that reads each of [`APIS`].
-const FIRST_READ: [u16; APIS.len()] = [12, 13, 15, 22, 31];
-
-pub fn of(document: &Value) -> Option<Api> {
-    registration::api_of(document, APIS)
-}
 
 /// A template may choose the API version, in a branch or by a variable.
 pub fn is_kind(document: &Value, kind: &str) -> bool {
@@ -39,13 +32,8 @@ pub fn is_kind(document: &Value, kind: &str) -> bool {
 /// several, something chooses among them by release.
 pub struct Folders<'a>(HashSet<(&'a str, usize)>);
 
-fn index(document: &Value) -> Option<usize> {
-    let (name, ..) = of(document)?;
-    APIS.iter().position(|api| api.0 == name)
-}
-
 fn folder_and_api<'a>(selected: &Selected<'a>) -> Option<(&'a str, usize)> {
-    Some((parent(&selected.artifact.file().place), index(selected.document()?)?))
+    Some((parent(&selected.artifact.file().place), index_in(selected.document()?, APIS)?))
 }
 
 impl<'a> Folders<'a> {
@@ -57,11 +45,8 @@ impl<'a> Folders<'a> {
     pub fn plausible(&self, document: &Selected<'a>) -> Releases {
         let Some((folder, api)) = folder_and_api(document) else { return Releases::ALL };
         let next = (api + 1..APIS.len()).find(|next| self.0.contains(&(folder, *next)));
-        let retired = APIS[api].2.map_or(u16::MAX, |last| last.0);
-        Releases::between(
-            FIRST_READ[api],
-            next.map_or(retired, |next| retired.min(FIRST_READ[next] - 1)),
-        )
+        let Releases { first, last } = APIS[api].2;
+        Releases::between(first.0, next.map_or(last.0, |next| last.0.min(APIS[next].2.first.0 - 1)))
     }
 
     /// The errors for the releases that no kubeadm can install from this document. `is_pinned` says
@@ -71,29 +56,27 @@ impl<'a> Folders<'a> {
         let Some(((folder, api), place)) = folder_and_api(selected).zip(place) else {
             return Vec::new();
         };
-        let (name, _, last) = APIS[api];
+        let (name, _, read @ Releases { first, last }) = APIS[api];
         let is_alone = |mut others: std::ops::Range<usize>| {
             is_pinned || !others.any(|it| self.0.contains(&(folder, it)))
         };
         let refusal = |message, help| {
             INSTALLER_SCHEMA.at(place.span(), message).field("apiVersion").help(help)
         };
-        let retired = last.filter(|_| is_alone(api + 1..APIS.len())).map(|last| {
+        let retired = read.removed_in().filter(|_| is_alone(api + 1..APIS.len())).map(|next| {
             let message =
                 format!("after {last} kubeadm does not read `{name}`, and rejects the file");
             let help = format!("convert it with `kubeadm config migrate` of release {last}");
-            (Releases::since(last.0 + 1), refusal(message, help))
+            (Releases::since(next.0), refusal(message, help))
         });
         // kubeadm also installs the release before its own.
-        let first = Version(FIRST_READ[api]);
+
         let early = api.checked_sub(1).filter(|_| is_alone(0..api)).map(|before| {
             let message = format!(
                 "kubeadm reads `{name}` only from {first}, which cannot install this release"
             );
-            (
-                Releases::until(first.0 - 2),
-                refusal(message, format!("write the file for `{}`", APIS[before].0)),
-            )
+            let help = format!("write the file for `{}`", APIS[before].0);
+            (Releases::until(first.0 - 2), refusal(message, help))
         });
         retired.into_iter().chain(early).collect()
     }

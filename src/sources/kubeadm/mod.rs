@@ -10,7 +10,7 @@ use foldhash::HashSet;
 
 use super::component_gates::{self, Component, Gates};
 use super::installer::table::{EMPTY_ENFORCEMENT, EMPTY_THRESHOLDS, Installer, yaml, zero};
-use super::installer::{INSTALLER_SCHEMA, except, has_unseen_keys, is_kind, is_same};
+use super::installer::{INSTALLER_SCHEMA, except, has_unseen_keys, is_kept, is_kind};
 use super::source::by_artifact;
 use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::config::{self, anchor};
@@ -20,10 +20,9 @@ use crate::files::path::parent;
 use crate::finding::{Finding, Severity};
 use crate::kubelet::catalog::Field;
 use crate::kubelet::{API_VERSION, Document, KIND, Node, Reader, Stated, Unseen, flag};
-use crate::syntax::{Entry, SourceFile, Span, Value};
+use crate::syntax::{Entry, Span, Value};
 use crate::values::Version;
 use api::{Folders, GROUP};
-use registration::Shape;
 
 pub(super) const SOURCE: Source = Source {
     rank: Rank::Embedded,
@@ -65,7 +64,7 @@ rotateCertificates: true",
     place_for_fields: Some(
         "in a `kubeletconfiguration` patch, or for all nodes in the KubeletConfiguration",
     ),
-    ..Installer::named("kubeadm", 37)
+    ..Installer::named("kubeadm", 36)
 };
 
 /// A KubeletConfiguration that kubeadm reads, without what it overrides.
@@ -120,17 +119,13 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             applied.extend(near.clone());
             near.flat_map(|at| patches[at].layers.iter().cloned()).collect()
         };
-        let (count, told) = (found.nodes.len(), context.node_options(file).version);
+        let count = found.nodes.len();
         let original_of = |copy: &Value| {
-            let has_all = |config: &&Value| {
-                copy.entries()
-                    .iter()
-                    .all(|own| config.get(&own.key).is_some_and(|other| is_same(&own.value, other)))
-            };
-            of_clusters.iter().find(has_all).map(anchor)
+            let is_seen =
+                |config: &Value| config.entries().iter().all(|entry| !entry.value.is_unknown());
+            of_clusters.iter().find(|config| is_seen(config) && is_kept(copy, config)).map(anchor)
         };
-        let documents = &first.artifact.parsed().documents;
-        read_configuration(file, documents, &mut patches_in, &original_of, told, found);
+        read_configuration(first.artifact, &mut patches_in, &original_of, context, found);
         // kubeadm's unit adds the flags of env files, which are checked as nodes of their own.
         let mut written = first.machine.artifacts().into_iter().filter(|file| file.path.is_some());
         let is_amended = first.machine.is_edited()
@@ -157,13 +152,8 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
 
 /// The KubeletConfigurations that the project gives to `kubeadm init`.
 fn configs_for_init(context: &Context) -> Vec<Value> {
-    let is_for_init = |one: &Selected| {
-        let parsed = one.artifact.parsed();
-        parsed
-            .documents
-            .iter()
-            .any(|other| api::is_kind(other, INIT) || api::is_kind(other, CLUSTER))
-    };
+    let is_of_cluster = |other: &Value| api::is_kind(other, INIT) || api::is_kind(other, CLUSTER);
+    let is_for_init = |one: &Selected| one.artifact.parsed().documents.iter().any(is_of_cluster);
     let selector = [Selector::Kind { group: config::GROUP, kind: KIND }];
     let files = context.artifacts.marked().iter().filter(|file| file.text.contains(GROUP));
     let configs = files.flat_map(|file| Selected::in_file(file, &selector)).filter(is_for_init);
@@ -201,13 +191,13 @@ fn read_patch<'a>(
 }
 
 fn read_configuration(
-    file: &SourceFile,
-    documents: &[Value],
+    artifact: &Artifact,
     patches_in: &mut dyn FnMut(&str) -> Vec<Document>,
     original_of: &dyn Fn(&Value) -> Option<Span>,
-    told: Option<Version>,
+    context: &Context,
     found: &mut Found,
 ) {
+    let (file, documents) = (artifact.file(), &artifact.parsed().documents[..]);
     let of_kind = |kind| documents.iter().filter(move |document| api::is_kind(document, kind));
     let (init, cluster) = (of_kind(INIT).next(), of_kind(CLUSTER).next());
     // A document that cannot be seen may be any of these.
@@ -227,32 +217,25 @@ fn read_configuration(
         first.into_iter().chain(of_kind(JOIN).take(1).map(|document| ("join", document)))
     {
         let name = format!("{} ({command})", file.name);
-        let mut node = match has_cluster && is_whole {
-            true => KUBEADM.node(name, anchor(document)),
-            false => KUBEADM.partial_node(name, anchor(document)),
-        };
+        let mut node = KUBEADM.node_if(has_cluster && is_whole, name, anchor(document));
         node.version = version.clone();
-        node.newest = api::of(document).and_then(|(_, _, newest)| newest);
+        let (shape, newest) = registration::api_of(document, api::APIS);
+        node.newest = newest;
         let network = |key| cluster?.get("networking")?.text_at(key);
         node.documents.push(KUBEADM.dns(network("serviceSubnet"), network("dnsDomain")));
         node.documents.extend(kubelet.clone());
-        let shape = api::of(document).map_or(Shape::Either, |(_, shape, _)| shape);
-        let args = registration::extra_args(&KUBEADM, document, shape, &mut node.findings);
+
         let is_worker = command == "join"
             && document.get("controlPlane").is_none()
             && !has_unseen_keys(document);
-        registration::register(&KUBEADM, &mut node, document, args, is_worker);
+        registration::register(&KUBEADM, &mut node, document, shape, is_worker);
         KUBEADM.finish(&mut node);
         if let Some(folder) = document.text_at("patches.directory") {
             let layers = patches_in(folder);
             node.documents.extend(layers.is_empty().then(|| Document::unknown(&folder.span())));
             patches::apply(&mut node, folder, layers);
         }
-        registration::overwrite_endpoint(
-            &KUBEADM,
-            &mut node,
-            document.text_at("nodeRegistration.criSocket"),
-        );
+        registration::overwrite_endpoint(&mut node, document.text_at(registration::SOCKET));
         if let Some(path) =
             node.flag_value(flag!("config")).or(node.flag_value(flag!("config-dir")))
         {
@@ -264,10 +247,9 @@ fn read_configuration(
     if let Some(cluster) =
         cluster.filter(|_| is_whole && documents.iter().all(|it| it.get("patches").is_none()))
     {
-        let version = told.or(version.map(|stated| stated.value));
-        found
-            .findings
-            .extend(component_gates::check(version, &gates_of(cluster, documents, &nodes)));
+        let version = context.version_of(version.as_ref(), &cluster.span, KUBEADM.name);
+        let gates = gates_of(cluster, documents, &nodes);
+        found.findings.extend(component_gates::check(version, &gates));
     }
     found.nodes.append(&mut nodes);
 }
@@ -282,9 +264,10 @@ fn kubelet_document(
     let (config, kind) = documents.iter().find_map(|document| {
         Some((document, document.text_at("kind").filter(|kind| kind.eq_ignore_ascii_case(KIND))?))
     })?;
-    let group = config
-        .text_at("apiVersion")
-        .and_then(|api| Some(api.split_once('/')?.0).filter(|_| !api.has_hole()));
+    let group = config.known_at("apiVersion").and_then(|api| api.split_inclusive('/').next());
+    let is_others = |group: &str| {
+        group.ends_with('/') && group != format!("{}/", config::GROUP) && group != GROUP
+    };
     let ignored = if !is_for_init {
         let because = "join takes the kubelet's file from the cluster, and skips this document";
         let finding = KUBEADM.ignores(kind, because);
@@ -296,9 +279,7 @@ fn kubelet_document(
                 finding.help("give it to `kubeadm init`, or make it a patch in `patches.directory`")
             }
         }
-    } else if group
-        .is_some_and(|group| group != config::GROUP && Some(group) != GROUP.strip_suffix('/'))
-    {
+    } else if group.is_some_and(is_others) {
         (KUBEADM.ignores(kind, "skips a document whose `apiVersion` it does not know"))
             .help(format!("write `apiVersion: {API_VERSION}`"))
     } else {

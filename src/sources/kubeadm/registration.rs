@@ -1,9 +1,9 @@
 //! `nodeRegistration` and the other parts of kubeadm's API that Cluster API and kind embed.
 
 use crate::facts::is_windows_path;
-use crate::finding::{Edit, Finding, Fix, nearest};
+use crate::finding::{Edit, Finding};
 use crate::kubelet::catalog::Field;
-use crate::kubelet::{Arg, Node, Os, Stated, duplicate_keys, flag};
+use crate::kubelet::{Arg, Node, Notation, Os, Stated, duplicate_keys, flag};
 use crate::sources::component_gates::{Component, Gates};
 use crate::sources::installer::table::{FlagMap, FlagValues, Installer, usually};
 use crate::sources::installer::{
@@ -15,6 +15,7 @@ use crate::values::{Releases, Version};
 
 pub const EXTRA_ARGS: &str = "kubeletExtraArgs";
 
+pub const SOCKET: &str = "nodeRegistration.criSocket";
 const FLAGS: FlagMap = FlagMap { values: FlagValues::Strings, refuses: &[] };
 
 /// kubeadm looks for these where no `criSocket` is given.
@@ -39,12 +40,24 @@ pub enum Shape {
     Either,
 }
 
-/// An API version, its shape, and the newest Kubernetes that it is read for, if it has been retired.
-pub type Api = (&'static str, Shape, Option<Version>);
+/// An API version, its shape, and the releases of Kubernetes that it is read for.
+pub type Api = (&'static str, Shape, Releases);
 
-pub fn api_of(document: &Value, apis: &[Api]) -> Option<Api> {
+/// A document's shape, and the newest release that it is read for if its API version has been retired.
+pub fn api_of(document: &Value, apis: &[Api]) -> (Shape, Option<Version>) {
+    let api = index_in(document, apis).map(|at| apis[at]);
+    api.map_or((Shape::Either, None), |(_, shape, read)| {
+        (shape, read.removed_in().map(|_| read.last))
+    })
+}
+
+pub(super) fn index_in(document: &Value, apis: &[Api]) -> Option<usize> {
     let (_, version) = document.text_at("apiVersion")?.rsplit_once('/')?;
-    apis.iter().copied().find(|(name, ..)| *name == version)
+    apis.iter().position(|(name, ..)| *name == version)
+}
+
+pub fn flags_of(configuration: &Value) -> Option<&Entry> {
+    configuration.get("nodeRegistration")?.entry(EXTRA_ARGS)
 }
 
 /// The flags of an InitConfiguration or a JoinConfiguration, as they are written.
@@ -54,24 +67,14 @@ pub fn extra_args(
     shape: Shape,
     findings: &mut Vec<Finding>,
 ) -> Vec<Arg> {
-    let registration = configuration.get("nodeRegistration");
-    let near = |map: &Value| {
-        let keys = map.entries().iter().map(|entry| entry.key.clone());
-        keys.filter(|key| nearest(key, [EXTRA_ARGS]).is_some()).collect::<Vec<_>>()
-    };
-    let misspelt = registration.into_iter().flat_map(near).filter(|key| key != EXTRA_ARGS);
-    for key in misspelt.chain(near(configuration)) {
+    for key in reader.strays(configuration, "nodeRegistration", EXTRA_ARGS) {
         let help = "the kubelet's flags go in `kubeletExtraArgs`, inside `nodeRegistration`";
-        findings.push(reader.ignores(&key, "has no such field here").help(help));
+        findings.push(reader.ignores(key, "has no such field here").help(help));
     }
-    let Some((registration, Entry { key, value, .. })) =
-        registration.and_then(|map| Some((map, map.entry(EXTRA_ARGS)?)))
-    else {
-        let place = registration.unwrap_or(configuration);
-        return has_unseen_keys(place)
-            .then(|| Arg::Word(Text::hole(&place.span)))
-            .into_iter()
-            .collect();
+    let registration = configuration.get("nodeRegistration").unwrap_or(configuration);
+    let Some(Entry { key, value, .. }) = flags_of(configuration) else {
+        let unseen = Arg::Word(Text::hole(&registration.span));
+        return Vec::from_iter(has_unseen_keys(registration).then_some(unseen));
     };
     let is_repeat = |finding: &Finding| finding.field.as_deref() == Some(EXTRA_ARGS);
     findings.extend(duplicate_keys(registration).into_iter().filter(is_repeat));
@@ -119,15 +122,8 @@ fn without_dashes(arg: Arg, findings: &mut Vec<Finding>) -> Arg {
         let message = format!(
             "kubeadm adds the dashes itself, so the kubelet is given `--{name}`, and exits"
         );
-        let help = format!("write `{bare}`");
-        let fix = Fix::safe(&help, [Edit::replace(&name.span(), &bare)]);
-        findings.push(
-            INSTALLER_SCHEMA
-                .at(name.span(), message)
-                .field(format!("--{bare}"))
-                .help(help)
-                .fix(fix),
-        );
+        let finding = INSTALLER_SCHEMA.at(name.span(), message).field(format!("--{bare}"));
+        findings.push(finding.corrected(&bare, Edit::replace(&name.span(), &bare)));
     }
     Arg::Named { name: bare, value: value.clone() }
 }
@@ -137,24 +133,18 @@ pub fn register(
     installer: &Installer,
     node: &mut Node,
     configuration: &Value,
-    args: Vec<Arg>,
+    shape: Shape,
     is_worker: bool,
 ) {
-    let of_arg = |arg: &Arg| match arg {
-        Arg::Named { name, value } if name.starts_with("windows-") || is_windows_path(value) => {
-            Some(arg.span())
-        }
-        _ => None,
-    };
-    let socket = configuration
-        .text_at("nodeRegistration.criSocket")
-        .filter(|socket| is_windows_path(socket));
-    if let Some(evidence) = socket.map(Text::span).or_else(|| args.iter().find_map(of_arg)) {
+    let args = extra_args(installer, configuration, shape, &mut node.findings);
+    let is_for_windows = |arg: &&Arg| matches!(arg, Arg::Named { name, value } if name.starts_with("windows-") || is_windows_path(value));
+    let socket = configuration.text_at(SOCKET);
+    let pipe = socket.filter(|socket| is_windows_path(socket)).map(Text::span);
+    if let Some(evidence) = pipe.or_else(|| args.iter().find(is_for_windows).map(Arg::span)) {
         run_on_windows(node, evidence);
     }
     node.args.extend(split_at_spaces(args));
-    node.release_findings
-        .extend(configuration.text_at("nodeRegistration.criSocket").and_then(bad_socket));
+    node.release_findings.extend(socket.and_then(bad_socket));
     // A control plane gets its taints through the API.
     let taints = entry_at(configuration, "nodeRegistration.taints");
     if let Some(Entry { key, value, .. }) =
@@ -169,40 +159,35 @@ pub fn register(
 }
 
 fn bad_socket(socket: &Text) -> Option<(Releases, Finding)> {
+    let path = socket.replace('\\', "/");
     let (releases, help) = match socket.split_once("://") {
         _ if socket.has_hole() => return None,
         Some(("unix" | "npipe", _)) => return None,
-        Some(_) => (
-            Releases::since(15),
-            "write `unix://` and a path, or on Windows `npipe://` and a pipe".into(),
-        ),
-        None if socket.replace('\\', "/").starts_with("//./pipe/") => (
-            Releases::until(ADDS_SCHEME - 1),
-            format!("write `npipe://{}`", socket.replace('\\', "/")),
-        ),
-        None => return None,
+        Some(_) => {
+            (Releases::since(15), "`unix://` and a path, or on Windows `npipe://` and a pipe")
+        }
+        None if !path.starts_with("//./pipe/") => return None,
+        None => (Releases::until(ADDS_SCHEME - 1), &*format!("`npipe://{path}`")),
     };
+    let help = format!("write {help}");
     let message =
         format!("`{socket}` is no socket that kubeadm can use, so the node does not join");
     Some((releases, INSTALLER_SCHEMA.at(socket.span(), message).field("criSocket").help(help)))
 }
 
 /// The runtime's socket is the one of `criSocket`, or else the one that kubeadm finds.
-pub fn overwrite_endpoint(installer: &Installer, node: &mut Node, socket: Option<&Text>) {
+pub fn overwrite_endpoint(node: &mut Node, socket: Option<&Text>) {
     const FIELD: Field = Field::ContainerRuntimeEndpoint;
-    const HELP: &str = "set `nodeRegistration.criSocket` instead";
-    let Some(written) = users_entry(&node.documents, FIELD).and_then(|it| it.value.as_text())
-    else {
-        return;
+    let written = users_entry(&node.documents, FIELD).and_then(|entry| entry.value.as_text());
+    let is_found = |written: &str| KNOWN_SOCKETS.iter().any(|known| written.ends_with(known));
+    let is_lost = |written: &Text| {
+        !written.is_empty() && socket.map_or(!is_found(written), |own| !own.has_hole())
     };
-    let quoted = socket.map(|it| serde_json::Value::from(it.as_str()).to_string());
-    let field = match &quoted {
-        _ if written.is_empty() || socket.is_some_and(|it| it.has_hole()) => return,
-        Some(socket) => usually(FIELD, socket, HELP),
-        None if KNOWN_SOCKETS.iter().any(|known| written.ends_with(known)) => return,
-        None => usually(FIELD, "''", HELP),
-    };
-    installer.overwrite(node, &field.since(27));
+    if written.is_some_and(is_lost) {
+        let quoted = Notation::Json.string(socket.map_or("", Text::as_str));
+        let help = "set `nodeRegistration.criSocket` instead";
+        super::KUBEADM.overwrite(node, &usually(FIELD, &quoted, help).since(27));
+    }
 }
 
 pub fn run_on_windows(node: &mut Node, evidence: Span) {

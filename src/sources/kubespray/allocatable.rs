@@ -1,16 +1,16 @@
 //! Reservations, and `kubelet_enforce_node_allocatable`.
 
 use super::paste::{MANGLED_VALUE, reread, rewrite};
-use super::release::{ALWAYS, Candidates, Named, OLDEST, Run, since, until};
-use super::rendering::{Rendering, place, supplied, unknown};
+use super::release::{ALWAYS, Named, OLDEST, Run, since, until};
+use super::rendering::{Rendering, place, unknown};
 use crate::ansible::Variable;
-use crate::finding::{Example, Finding, Fix, Rule, Severity, When};
+use crate::finding::{Example, Finding, Rule, Severity, When};
 use crate::kubelet::Arg;
 use crate::kubelet::catalog::Field;
 use crate::kubelet::delimiter::{LIST_DELIMITER, loose_items};
 use crate::sort;
-use crate::sources::installer::IGNORED_BY_INSTALLER;
-use crate::syntax::{Data, Entry, HOLE, Span, Text, Value};
+use crate::sources::installer::no_effect;
+use crate::syntax::{Data, Entry, HOLE, Text, Value};
 
 pub static CGROUP_NOT_ENABLED: Rule = Rule {
     name: "kubespray-cgroup-not-enabled",
@@ -105,18 +105,18 @@ impl Rendering<'_> {
             && !is_misunderstood
             && let Some(first) = written.next()
         {
-            self.findings.extend(self.remaining().qualify(&reservation.needs_switch, || {
-                let related = |finding: Finding, other: &Variable| {
-                    finding.related(other.key.span(), "so has this")
-                };
-                written.fold(reservation.switched_off(first), related)
-            }));
+            let finding = written.fold(reservation.switched_off(first), |finding, other| {
+                finding.related(other.key.span(), "so has this")
+            });
+            // Only the candidates that have every variable in use count.
+            let remaining = self.candidates.within(&since(self.release));
+            let candidates = remaining.as_ref().unwrap_or(&self.candidates);
+            self.findings.extend(candidates.qualify(&reservation.needs_switch, || finding));
         }
         match is_on {
             Some(false) if self.is_in(&reservation.needs_switch) => return,
             None if self.is_in(&reservation.needs_switch) => {
-                let field = supplied(reservation.amounts.path(), |_| Data::Unknown);
-                return self.assign(reservation.amounts, &field, field.value.clone());
+                return self.supply(reservation.amounts, None);
             }
             _ => {}
         }
@@ -131,23 +131,16 @@ impl Rendering<'_> {
             }
             let place = value.span.clone();
             let entry = Entry::new(Text::derived(resource, &variable.key.span()), value);
-            self.assign(
-                reservation.amounts,
-                &variable,
-                Value::derived(Data::Map([entry].into()), &place),
-            );
+            self.assign(reservation.amounts, &variable, Value::map([entry], &place));
         }
-    }
-
-    /// The candidates that have every variable in use.
-    fn remaining(&self) -> Candidates {
-        self.candidates.within(&since(self.release)).unwrap_or(self.candidates.clone())
     }
 
     pub fn write_enforcement(&mut self, variable: &Variable) {
         let value = &variable.value;
         let meant: Vec<Text> = match &value.data {
-            _ if value.is_unknown() => return self.assign_items(variable, None),
+            _ if value.is_unknown() => {
+                return self.assign(Field::EnforceNodeAllocatable, variable, unknown(variable));
+            }
             Data::String(text) if text == TWO_QUOTES => return,
             Data::String(text) => {
                 loose_items(text).into_iter().map(|item| text.part(item)).collect()
@@ -156,50 +149,54 @@ impl Rendering<'_> {
         };
         match value.as_text() {
             Some(text) if !meant.is_empty() => {
-                if self.may_be_in(&SPLITS_AT_SPACES) && !is_split_into(text.words(), &meant) {
-                    self.report_delimiter(variable, &meant, &SPLITS_AT_SPACES);
-                }
-                if self.may_be_in(&SPLITS_AT_COMMAS) && !is_split_into(text.parts(','), &meant) {
-                    self.report_delimiter(variable, &meant, &SPLITS_AT_COMMAS);
-                }
+                self.check_split(
+                    variable,
+                    &meant,
+                    &SPLITS_AT_SPACES,
+                    "spaces",
+                    text.words().collect(),
+                );
+                self.check_split(
+                    variable,
+                    &meant,
+                    &SPLITS_AT_COMMAS,
+                    "commas",
+                    text.parts(',').map(|piece| piece.trimmed()).collect(),
+                );
             }
             _ => self.report_unsplittable(variable, &meant),
         }
+        // The items that were meant are checked further, even where the template would not find them.
         if !meant.is_empty() {
-            self.assign_items(variable, Some(meant));
+            let item =
+                |text: Text| Value { span: text.span(), ..variable.value.with(Data::String(text)) };
+            let list = Value::list(meant.into_iter().map(item), &variable.value.span);
+            self.assign(Field::EnforceNodeAllocatable, variable, list);
         }
     }
 
-    /// The items that were meant are checked further, even where the template would not find them.
-    fn assign_items(&mut self, variable: &Variable, items: Option<Vec<Text>>) {
-        let item = |text: Text| Value {
-            span: text.span(),
-            data: Data::String(text),
-            ..variable.value.clone()
-        };
-        let data =
-            items.map_or(Data::Unknown, |items| Data::List(items.into_iter().map(item).collect()));
-        let list = Value::derived(data, &variable.value.span);
-        self.assign(Field::EnforceNodeAllocatable, variable, list);
-    }
-
-    fn report_delimiter(&mut self, variable: &Variable, meant: &[Text], run: &Run) {
-        let text = variable.value.as_text().map(Text::as_str).unwrap_or_default();
-        let (delimiters, items): (_, Vec<_>) = if *run == SPLITS_AT_COMMAS {
-            ("commas", text.split(',').map(str::trim).collect())
-        } else {
-            ("spaces", text.split_whitespace().collect())
-        };
-        let bad =
-            items.into_iter().find(|item| !meant.iter().any(|one| one == item)).unwrap_or(text);
-        let item =
-            if bad.is_empty() { "an empty item".into() } else { format!("`{bad}` as one item") };
+    /// The releases of `run` cut the text into these `pieces`, and each is read as a YAML list's item.
+    fn check_split(
+        &mut self,
+        variable: &Variable,
+        meant: &[Text],
+        run: &Run,
+        delimiters: &str,
+        pieces: Vec<Text>,
+    ) {
+        let read = |piece: &Text| reread(&Value::string(piece.clone()))?.scalar_text();
+        if pieces.iter().map(read).eq(meant.iter().cloned().map(Some)) {
+            return;
+        }
+        let bad = pieces.iter().find(|piece| !meant.contains(piece)).or(variable.value.as_text());
+        let item = bad
+            .filter(|bad| !bad.is_empty())
+            .map_or("an empty item".into(), |bad| format!("`{bad}` as one item"));
+        let (releases, key) = (Named(run), &variable.key);
         let message = format!(
-            "{} splits `{}` only at {delimiters}, so the kubelet gets {item}, and exits",
-            Named(run),
-            variable.key
+            "{releases} splits `{key}` only at {delimiters}, so the kubelet gets {item}, and exits"
         );
-        let finding = self.corrected(LIST_DELIMITER.at(place(variable), message), variable, meant);
+        let finding = self.corrected(variable, message, meant);
         self.report(run, || finding);
     }
 
@@ -220,13 +217,14 @@ impl Rendering<'_> {
                 .field(Field::EnforceNodeAllocatable.path())
                 .help("remove it to enforce `pods`, or write `none` to enforce nothing")
         } else {
-            self.corrected(LIST_DELIMITER.at(place(variable), message), variable, meant)
+            self.corrected(variable, message, meant)
         };
         self.report(&run, || finding);
     }
 
-    fn corrected(&self, finding: Finding, variable: &Variable, meant: &[Text]) -> Finding {
-        let finding = finding.field(Field::EnforceNodeAllocatable.path());
+    fn corrected(&self, variable: &Variable, message: String, meant: &[Text]) -> Finding {
+        let finding =
+            LIST_DELIMITER.at(place(variable), message).field(Field::EnforceNodeAllocatable.path());
         let items: Vec<_> = meant.iter().map(Text::as_str).collect();
         if meant.iter().any(Text::has_hole) {
             return finding.help("write the items in one string");
@@ -250,8 +248,7 @@ impl Rendering<'_> {
             source.starts_with(char::is_alphabetic) && variable.key.span().start().column == 1;
         let yaml =
             if is_plain && text.chars().all(is_word) { text.clone() } else { format!("{text:?}") };
-        let help = format!("write `{text}`");
-        finding.fix(Fix::safe(&help, [rewrite(variable, &yaml)])).help(help)
+        finding.corrected(&text, rewrite(variable, &yaml))
     }
 
     /// Explains a missing cgroup in Kubespray's terms, and leaves it unknown so that no rule reports it again.
@@ -282,28 +279,20 @@ impl Rendering<'_> {
             let run = if is_on && !self.is_in(&WRITES_CGROUPS) { until(20) } else { ALWAYS };
             let is_old = !self.candidates.are_all_in(&WRITES_CGROUPS);
             let finding = reservation.without_cgroup(&list.key, item, &run, is_old);
-            let switch = self.get(reservation.switch).map(|switch| switch.key.span());
-            let related =
-                |finding: Finding, place: Span| finding.related(place, "the switch is set here");
-            self.report(&run, || switch.into_iter().fold(finding, related));
-            let cgroup = supplied(reservation.cgroup.path(), |_| Data::Unknown);
-            self.assign(reservation.cgroup, &cgroup, unknown(&cgroup));
+            let switch =
+                self.get(reservation.switch).map_or(item.span(), |switch| switch.key.span());
+            self.report(&run, || finding.related(switch, "the switch is set here"));
+            self.supply(reservation.cgroup, None);
         }
     }
 }
 
 impl Reservation {
     fn switched_off(&self, amount: &Variable) -> Finding {
-        let message = format!(
-            "`{}` has no effect: {} writes `{}` only with `{}: true`",
-            amount.key,
-            Named(&self.needs_switch),
-            self.amounts.path(),
-            self.switch
-        );
-        let finding =
-            IGNORED_BY_INSTALLER.at(amount.key.span(), message).field(self.amounts.path());
-        finding.help(format!("add `{}: true`", self.switch))
+        let (releases, field, switch) =
+            (Named(&self.needs_switch), self.amounts.path(), self.switch);
+        let reason = format!("{releases} writes `{field}` only with `{switch}: true`");
+        no_effect(&amount.key, &reason).field(field).help(format!("add `{switch}: true`"))
     }
 
     fn without_cgroup(&self, list: &Text, item: &Text, run: &Run, may_be_old: bool) -> Finding {
@@ -329,13 +318,4 @@ impl Reservation {
             .field(Field::EnforceNodeAllocatable.path())
             .help(format!("{remedy}; or remove `{item}`"))
     }
-}
-
-/// Whether the pieces, each read as a YAML list's item, are the items that were meant.
-fn is_split_into(pieces: impl Iterator<Item = Text>, meant: &[Text]) -> bool {
-    let read = |piece: Text| {
-        let piece = piece.trimmed();
-        reread(&Value::derived(Data::String(piece.clone()), &piece.span()))?.scalar_text()
-    };
-    pieces.map(read).eq(meant.iter().cloned().map(Some))
 }

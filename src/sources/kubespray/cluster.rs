@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::names::{self, Uses};
 use super::pin::Copies;
 use super::project::{self, Project};
-use super::recognise::{GROUPS, IMPLIED_GROUPS};
+use super::recognise::{CLUSTER, GROUPS, IMPLIED_GROUPS, WORKERS};
 use super::render::{self, Facts};
 use super::{NAME, gates, release, variables};
 use crate::ansible::{Cohort, Inventory, Play, VAULT_HEADER, Variables, VarsFolder, settings};
@@ -22,26 +22,12 @@ use crate::sources::{Context, Found};
 use crate::syntax::{SourceFile, Span, Text};
 
 pub struct Reader<'a> {
-    context: &'a Context<'a>,
-    copies: &'a Copies,
-    uses: Uses,
+    pub context: &'a Context<'a>,
+    pub copies: &'a Copies,
+    pub uses: Uses,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(
-        offered: &[Arc<SourceFile>],
-        projects: &[Project],
-        copies: &'a Copies,
-        context: &'a Context<'a>,
-    ) -> Self {
-        let in_projects = projects.iter().flat_map(|project| &project.vars.files);
-        Self {
-            context,
-            copies,
-            uses: Uses::in_files(offered.iter().chain(in_projects).cloned().collect()),
-        }
-    }
-
+impl Reader<'_> {
     pub fn read_project(&self, project: &Project, folders: &[&VarsFolder], found: &mut Found) {
         found.findings.extend_from_slice(&project.findings);
         for (index, folder) in folders.iter().enumerate() {
@@ -63,7 +49,8 @@ impl<'a> Reader<'a> {
         is_all: bool,
         found: &mut Found,
     ) {
-        let inventory = project::bare_inventory(&file.name, !is_all);
+        let mut inventory = Inventory::new();
+        inventory.imagine(&file.name, &[CLUSTER, WORKERS], !is_all);
         let folder = file.path().map(|_| folder_of(Path::new(&file.place)));
         let vars = VarsFolder { groups: [("all".into(), variables)].into(), ..Default::default() };
         self.read(&[&inventory], &[&vars], file, folder, found);

@@ -1,16 +1,15 @@
 //! The config file, from top to bottom as Kubespray's template writes it.
 
-use std::net::Ipv4Addr;
-
 use super::paste::reread;
 use super::recognise::CONTROL_PLANE;
 use super::release::{Run, since};
-use super::rendering::{Rendering, place, supplied, unknown};
+use super::rendering::{Rendering, computed, place, unknown};
 use super::variables::{ABOVE_EXTRA_ARGS, BELOW_EXTRA_ARGS, Paste, Row, SPLIT_BY_ROLE};
 use crate::ansible::{Variable, to_bool};
 use crate::kubelet::catalog::Field;
-use crate::sources::installer::{IGNORED_BY_INSTALLER, REFUSED_BY_INSTALLER};
+use crate::sources::installer::{REFUSED_BY_INSTALLER, no_effect};
 use crate::syntax::{Data, Text, Value};
+use crate::values::Cidr;
 
 /// Before these releases the runtime's endpoint is a flag.
 pub const ENDPOINT_IS_A_FIELD: Run = since(27);
@@ -20,7 +19,9 @@ const ADAPTS_TO_CGROUPFS: Run = since(18);
 
 impl Rendering<'_> {
     pub fn write_config(&mut self) {
-        self.write_authentication();
+        self.supply(Field::AuthenticationAnonymousEnabled, Some("false".into()));
+        let authority = self.word("kube_cert_dir").map(|folder| format!("{folder}/ca.crt"));
+        self.supply(Field::AuthenticationX509ClientCaFile, authority);
         ABOVE_EXTRA_ARGS.iter().for_each(|row| self.write_row(row));
         self.write_cluster_dns();
         self.write_reservations();
@@ -35,10 +36,11 @@ impl Rendering<'_> {
         match row.field {
             Field::FeatureGates => return self.write_feature_gates(),
             _ if !self.is_in(&row.releases) => return,
-            Field::CgroupDriver => return self.write(row.field, self.cgroup_driver()),
+
             Field::KubeletCgroups => return self.write(row.field, self.cgroup_of("kubelet")),
-            Field::ContainerRuntimeEndpoint if self.is_in(&ENDPOINT_IS_A_FIELD) => {
-                return self.write(row.field, self.runtime_endpoint());
+            Field::ContainerRuntimeEndpoint if !self.is_in(&ENDPOINT_IS_A_FIELD) => return,
+            Field::CgroupDriver | Field::ContainerRuntimeEndpoint => {
+                return self.write(row.field, self.given(row.name));
             }
             Field::EvictionHard => return self.write_eviction(),
             _ => {}
@@ -48,7 +50,7 @@ impl Rendering<'_> {
             Field::AuthorizationMode => return self.write_authorization(&variable),
             Field::EnforceNodeAllocatable => return self.write_enforcement(&variable),
             Field::TlsCipherSuites => return self.write_cipher_suites(&variable),
-            Field::ContainerRuntimeEndpoint => Some(false),
+
             Field::KubeReservedCgroup => self.switch("kube_reserved", to_bool),
             Field::SystemReservedCgroup => self.switch("system_reserved", to_bool),
             Field::MemorySwapSwapBehavior => return self.write_swap_behavior(variable),
@@ -66,10 +68,9 @@ impl Rendering<'_> {
             }
             _ => Some(true),
         };
-        let paste =
-            if row.field == Field::TracingEndpoint { Paste::QuotedSince(28) } else { row.paste };
+
         match is_written {
-            Some(true) => self.paste(row.field, &variable, paste),
+            Some(true) => self.paste(row.field, &variable, row.paste),
             Some(false) => {}
             None => self.assign(row.field, &variable, unknown(&variable)),
         }
@@ -79,80 +80,33 @@ impl Rendering<'_> {
         self.paste(field, &variable, Paste::Bare);
     }
 
-    fn write_authentication(&mut self) {
-        let anonymous = Field::AuthenticationAnonymousEnabled;
-        self.write(anonymous, supplied(anonymous.path(), |_| Data::Bool(false)));
-        let authority = Field::AuthenticationX509ClientCaFile;
-        let path = self.word("kube_cert_dir").map(|folder| format!("{folder}/ca.crt"));
-        self.write(authority, computed(authority.path(), path));
-    }
-
     fn write_authorization(&mut self, webhook: &Variable) {
-        let place = &webhook.value.span;
-        let data = match self.as_condition(Field::AuthorizationMode, webhook) {
-            Some(true) => Data::String(Text::derived("Webhook", place)),
-            Some(false) => Data::String(Text::derived("AlwaysAllow", place)),
-            None => Data::Unknown,
-        };
-        self.assign(Field::AuthorizationMode, webhook, Value::derived(data, place));
+        let is_on = self.as_condition(Field::AuthorizationMode, webhook);
+        let mode = is_on.map(|is_on| if is_on { "Webhook" } else { "AlwaysAllow" });
+        self.follow(Field::AuthorizationMode, webhook, mode);
     }
 
-    /// Docker and CRI-O are asked for their driver on the host.
-    fn cgroup_driver(&self) -> Variable {
-        const VARIABLE: &str = "kubelet_cgroup_driver";
-        self.get(VARIABLE).unwrap_or_else(|| {
-            let is_containerd =
-                self.word("container_manager").is_some_and(|name| name == "containerd");
-            let is_systemd = self.switch("containerd_use_systemd_cgroup", Value::is_truthy);
-            let driver = is_systemd.filter(|_| is_containerd && !self.is_partial);
-            computed(
-                VARIABLE,
-                driver.map(|systemd| if systemd { "systemd" } else { "cgroupfs" }.into()),
-            )
-        })
+    /// Gives a field the word that follows from a switch, if that is known.
+    fn follow(&mut self, field: Field, switch: &Variable, word: Option<&str>) {
+        let word = word.map(|word| Value::string(Text::derived(word, &switch.value.span)));
+        self.assign(field, switch, word.unwrap_or(unknown(switch)));
     }
 
     pub fn adapts_to_cgroupfs(&self) -> Option<bool> {
         if !self.is_in(&ADAPTS_TO_CGROUPFS) {
             return Some(false);
         }
-        let driver = self.cgroup_driver().value;
-        (!driver.is_unknown()).then(|| driver.as_text().is_some_and(|name| name == "cgroupfs"))
+        self.word("kubelet_cgroup_driver").map(|name| name == "cgroupfs")
     }
 
     /// The cgroup of the `kubelet` or of the `runtime`.
     pub fn cgroup_of(&self, daemon: &str) -> Variable {
         let name = format!("kubelet_{daemon}_cgroups");
-        let set = match self.adapts_to_cgroupfs() {
-            Some(true) => self.get(&format!("{name}_cgroupfs")),
-            Some(false) => self.get(&name),
-            None => return computed(&name, None),
-        };
-        set.unwrap_or_else(|| computed(&name, self.default_cgroup_of(daemon)))
-    }
-
-    fn default_cgroup_of(&self, daemon: &str) -> Option<String> {
-        let slice = match self.word("kube_service_cgroups") {
-            Some(slice) => slice.to_string(),
-            None if self.switch("kube_reserved", Value::is_truthy)? => {
-                self.word("kube_reserved_cgroups_for_service_slice")?.to_string()
-            }
-            None => "system.slice".into(),
-        };
-        let manager = self.word("container_manager").filter(|_| !self.is_partial)?;
-        Some(format!("/{slice}/{}.service", if daemon == "runtime" { &manager } else { daemon }))
-    }
-
-    pub fn runtime_endpoint(&self) -> Variable {
-        self.get("cri_socket").filter(|_| self.release >= 20).unwrap_or_else(|| {
-            let socket = match self.word("container_manager").as_deref() {
-                Some("containerd") => Some("containerd/containerd.sock"),
-                Some("crio") => Some("crio/crio.sock"),
-                Some("docker") => Some("cri-dockerd.sock"),
-                _ => None,
-            };
-            computed("cri_socket", socket.map(|socket| format!("unix:///var/run/{socket}")))
-        })
+        match self.adapts_to_cgroupfs() {
+            Some(true) => self.get(&format!("{name}_cgroupfs")).unwrap_or(computed(&name, None)),
+            Some(false) => self.given(&name),
+            None => computed(&name, None),
+        }
     }
 
     fn write_cluster_dns(&mut self) {
@@ -166,12 +120,14 @@ impl Rendering<'_> {
                 }
                 (Some(false), Some("manual")) => &["manual_dns_server"],
                 (Some(false), Some(_)) => return,
-                _ => {
-                    return self.write(Field::ClusterDns, computed(Field::ClusterDns.path(), None));
-                }
+                _ => return self.supply(Field::ClusterDns, None),
             };
         let server = |(name, offset): (&&str, u32)| {
-            let in_services = self.service_address(offset).filter(|_| name.starts_with("skydns"));
+            let range = self.word("kube_service_addresses").filter(|_| name.starts_with("skydns"));
+            let range = range.filter(|_| self.has_ipv4() == Some(true));
+            let in_services = range
+                .and_then(|range| range.parse::<Cidr>().ok()?.nth(offset))
+                .map(|ip| ip.to_string());
             self.get(name).unwrap_or_else(|| computed(name, in_services))
         };
         let servers: Vec<_> = names.iter().zip(3..).map(server).collect();
@@ -179,17 +135,15 @@ impl Rendering<'_> {
         // One variable holds one address, so no fix may split it into items.
         let item =
             |server: &Variable| Value::derived(server.value.data.clone(), &server.value.span);
-        let list =
-            Value::derived(Data::List(servers.iter().map(item).collect()), &first.value.span);
-        self.assign(Field::ClusterDns, first, list);
+        self.assign(
+            Field::ClusterDns,
+            first,
+            Value::list(servers.iter().map(item), &first.value.span),
+        );
     }
 
-    fn service_address(&self, offset: u32) -> Option<String> {
-        let network = self.word("kube_service_addresses")?;
-        let base: Ipv4Addr = network.split('/').next()?.parse().ok()?;
-        let is_ipv4 =
-            self.get("ipv4_stack").is_none_or(|stack| to_bool(&stack.value) == Some(true));
-        is_ipv4.then_some(Ipv4Addr::from(u32::from(base).checked_add(offset)?).to_string())
+    fn has_ipv4(&self) -> Option<bool> {
+        self.get("ipv4_stack").map_or(Some(true), |stack| to_bool(&stack.value))
     }
 
     /// Whether the host takes the control plane's own variables in place of the plain ones.
@@ -198,13 +152,8 @@ impl Rendering<'_> {
     }
 
     fn write_eviction(&mut self) {
-        let name = if self.has_masters_variables() {
-            "eviction_hard_control_plane"
-        } else {
-            "eviction_hard"
-        };
-        if let Some(thresholds) = self.get(name).filter(|one| one.value.is_truthy() != Some(false))
-        {
+        let role = if self.has_masters_variables() { "_control_plane" } else { "" };
+        if let Some(thresholds) = self.unless_empty(&format!("eviction_hard{role}")) {
             self.paste(Field::EvictionHard, &thresholds, Paste::IndentedSince(20));
         }
     }
@@ -214,7 +163,7 @@ impl Rendering<'_> {
             Some([]) => return,
             Some(items) => {
                 let items = items.iter().map(|item| reread(item).unwrap_or_else(|| item.clone()));
-                Value { data: Data::List(items.collect()), ..suites.value.clone() }
+                suites.value.with(Data::List(items.collect()))
             }
             None => unknown(suites),
         };
@@ -229,25 +178,13 @@ impl Rendering<'_> {
             None => self.assign(FIELD, &behavior, unknown(&behavior)),
             Some(false) if behavior.specificity > 0 => self.write(FIELD, behavior),
             // The default is written only because of the switch, so what follows from it is the switch's doing.
-            Some(false) => {
-                let place = &switch.value.span;
-                let name = behavior.value.as_text().map(|name| Text::derived(name.as_str(), place));
-                self.assign(
-                    FIELD,
-                    &switch,
-                    Value::derived(name.map_or(Data::Unknown, Data::String), place),
-                );
-            }
+            Some(false) => self.follow(FIELD, &switch, behavior.value.as_text().map(Text::as_str)),
             Some(true) if is_default || behavior.value.is_unknown() => {}
             Some(true) => {
-                let message = format!(
-                    "`{}` has no effect: Kubespray writes it only when swap is allowed",
-                    behavior.key
-                );
                 let finding =
-                    IGNORED_BY_INSTALLER.at(behavior.key.span(), message).field(FIELD.path());
-                self.findings
-                    .push(finding.help("set `kubelet_fail_swap_on: false`, without quotes"));
+                    no_effect(&behavior.key, "Kubespray writes it only when swap is allowed");
+                let help = "set `kubelet_fail_swap_on: false`, without quotes";
+                self.findings.push(finding.field(FIELD.path()).help(help));
             }
         }
     }
@@ -260,8 +197,10 @@ impl Rendering<'_> {
         let number = |variable: &Variable| variable.value.scalar_text()?.parse::<u32>().ok();
         let (count, bits) = (number(&pods)?, number(&prefix)?);
         let room = 1u32.checked_shl(32u32.checked_sub(bits)?)?.saturating_sub(2);
-        let is_ipv4 = self.get("ipv4_stack").map_or(Some(true), |stack| to_bool(&stack.value))?;
-        if count > room && is_ipv4 && !self.switch("ignore_assert_errors", Value::is_truthy)? {
+        if count > room
+            && self.has_ipv4()?
+            && !self.switch("ignore_assert_errors", Value::is_truthy)?
+        {
             let message = format!(
                 "`kubelet_max_pods` is {count}, but a node's /{bits} has addresses for {room} pods, so Kubespray stops"
             );
@@ -280,11 +219,4 @@ impl Rendering<'_> {
         }
         Some(())
     }
-}
-
-/// A string that Kubespray works out itself, if it can be known.
-pub fn computed(name: &str, text: Option<String>) -> Variable {
-    supplied(name, |place| {
-        text.map_or(Data::Unknown, |text| Data::String(Text::derived(text, place)))
-    })
 }

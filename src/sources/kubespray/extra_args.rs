@@ -1,16 +1,15 @@
 //! `kubelet_config_extra_args`, which is pasted into the middle of the file: of a repeated key, the later wins whole.
 
-use foldhash::HashSet;
-
 use super::paste::{MANGLED_VALUE, reread};
 use super::recognise::WORKERS;
 use super::release::{ALWAYS, Named, since};
-use super::rendering::{Rendering, place, supplied};
+use super::rendering::{Rendering, computed, place};
 use super::variables;
 use crate::ansible::is_template;
+use crate::finding::Finding;
 use crate::kubelet::catalog::Field;
 use crate::kubelet::{Assignment, duplicate_keys};
-use crate::sources::installer::IGNORED_BY_INSTALLER;
+use crate::sources::installer::{is_kept, is_same, last_of_each, map_values, no_effect};
 use crate::syntax::{Data, Entry, Value};
 
 impl Rendering<'_> {
@@ -31,7 +30,7 @@ impl Rendering<'_> {
                 continue;
             }
             for lost in above.extract_if(.., |other| is_same_key(other)) {
-                self.report_replaced(&lost, &extra);
+                self.findings.extend(replaced(&lost, &extra));
             }
             above.push(extra);
         }
@@ -48,9 +47,17 @@ impl Rendering<'_> {
                 let own = entries.iter().position(|(own, _)| own.key == entry.key);
                 match (adapts, own) {
                     (None, Some(_)) => continue,
-                    (None, None) => entry.value = supplied(&entry.key, |_| Data::Unknown).value,
+                    (None, None) => entry.value = computed(&entry.key, None).value,
                     (Some(_), None) => {}
-                    (Some(_), Some(own)) => self.report_cgroupfs(&entries.remove(own).0, &entry),
+                    (Some(_), Some(own)) => {
+                        let (lost, _) = entries.remove(own);
+                        let reason =
+                            "with the `cgroupfs` driver, Kubespray puts its own value in its place";
+                        let finding = no_effect(&lost.key, reason)
+                            .help("set it in `kubelet_config_extra_args_cgroupfs` instead");
+                        self.findings
+                            .extend((!is_same(&lost.value, &entry.value)).then_some(finding));
+                    }
                 }
                 entries.push((entry, specificity));
             }
@@ -80,12 +87,8 @@ impl Rendering<'_> {
             }
         }
         self.findings.extend(duplicate_keys(value));
-        let mut seen = HashSet::default();
-        let winners = value.entries().iter().rev().filter(|entry| seen.insert(entry.key.as_str()));
-        let mut entries: Vec<_> =
-            winners.map(|entry| (entry.clone(), variable.specificity)).collect();
-        entries.reverse();
-        entries
+        let winners = last_of_each(value.entries(), |entry| Some(entry.key.as_str()));
+        winners.into_iter().map(|entry| (entry.clone(), variable.specificity)).collect()
     }
 
     fn report_overridden(&mut self, extra: &Assignment, winner: &Assignment) {
@@ -95,48 +98,19 @@ impl Rendering<'_> {
         }
         let name = if winner.specificity > 0 { winner.key.as_str() } else { row.name };
         let run = if winner.specificity > 0 { ALWAYS } else { since(*row.releases.start()) };
-        self.report(&run, || {
-            let message = format!(
-                "`{}` has no effect here: {} writes it again further down, from `{name}`",
-                extra.key,
-                Named(&run)
-            );
-            let finding =
-                IGNORED_BY_INSTALLER.at(extra.key.span(), message).field(extra.field.path());
-            finding
-                .related(winner.key.span(), "this wins")
-                .help(format!("set it in `{name}` instead"))
-        });
+        let reason = format!("{} writes it again further down, from `{name}`", Named(&run));
+        let finding = no_effect(&extra.key, &reason).related(winner.key.span(), "this wins");
+        self.report(&run, || finding.help(format!("set it in `{name}` instead")));
     }
+}
 
-    /// A more specific extra argument is meant to override; one beside the variable is a slip.
-    fn report_replaced(&mut self, lost: &Assignment, extra: &Assignment) {
-        let is_variable = variables::releases(&lost.key).is_some();
-        if is_variable && lost.specificity >= extra.specificity.max(1) && !gives(extra, lost) {
-            let message = format!(
-                "`{}` has no effect: `{}` in the extra arguments replaces it",
-                lost.key, extra.key
-            );
-            let finding =
-                IGNORED_BY_INSTALLER.at(lost.key.span(), message).field(lost.field.path());
-            self.findings.push(
-                finding.related(extra.key.span(), "this wins").help("keep only one of the two"),
-            );
-        }
-    }
-
-    fn report_cgroupfs(&mut self, lost: &Entry, winner: &Entry) {
-        if !is_same(&lost.value, &winner.value) {
-            let message = format!(
-                "`{}` has no effect here: with the `cgroupfs` driver, Kubespray puts its own value in its place",
-                lost.key
-            );
-            let finding =
-                IGNORED_BY_INSTALLER.at(lost.key.span(), message).field(lost.key.as_str());
-            self.findings
-                .push(finding.help("set it in `kubelet_config_extra_args_cgroupfs` instead"));
-        }
-    }
+/// A more specific extra argument is meant to override; one beside the variable is a slip.
+fn replaced(lost: &Assignment, extra: &Assignment) -> Option<Finding> {
+    variables::releases(&lost.key).filter(|_| lost.specificity >= extra.specificity.max(1))?;
+    let finding =
+        no_effect(&lost.key, &format!("`{}` in the extra arguments replaces it", extra.key));
+    let finding = finding.field(lost.field.path()).related(extra.key.span(), "this wins");
+    (!gives(extra, lost)).then(|| finding.help("keep only one of the two"))
 }
 
 fn top_level(field: Field) -> Field {
@@ -147,42 +121,19 @@ fn top_level(field: Field) -> Field {
 fn gives(extra: &Assignment, variable: &Assignment) -> bool {
     let inner = variable.field.path().split_once('.').map(|(_, inner)| inner);
     let value = inner.map_or(Some(&extra.value), |inner| extra.value.at(inner));
-    let is_reservation = matches!(extra.field, Field::KubeReserved | Field::SystemReserved);
+
     value.is_some_and(|value| match extra.field {
-        _ if is_reservation => is_part_of(&variable.value, value),
-        Field::FeatureGates => is_part_of(value, &variable.value),
+        Field::KubeReserved | Field::SystemReserved => is_kept(&variable.value, value),
+        Field::FeatureGates => is_kept(value, &variable.value),
         _ => is_same(value, &variable.value),
     })
-}
-
-fn is_part_of(part: &Value, whole: &Value) -> bool {
-    let has =
-        |entry: &Entry| whole.get(&entry.key).is_some_and(|value| is_same(value, &entry.value));
-    whole.is_unknown() || part.entries().iter().all(has)
-}
-
-fn is_same(one: &Value, other: &Value) -> bool {
-    match (&one.data, &other.data) {
-        _ if one.is_unknown() || other.is_unknown() => true,
-        (Data::List(ones), Data::List(others)) => {
-            ones.len() == others.len() && ones.iter().zip(others.iter()).all(|(a, b)| is_same(a, b))
-        }
-        (Data::Map(ones), Data::Map(others)) => {
-            ones.len() == others.len() && is_part_of(one, other)
-        }
-        _ => one.scalar_text() == other.scalar_text(),
-    }
 }
 
 /// Values keep their types, except that Go reads `5.0` as a whole number. Whether an expression
 /// gives a number or its digits depends on Ansible's version and settings.
 fn as_the_kubelet_reads(value: &Value) -> Value {
     let data = match &value.data {
-        Data::Map(entries) => {
-            let entry =
-                |one: &Entry| Entry { value: as_the_kubelet_reads(&one.value), ..one.clone() };
-            Data::Map(entries.iter().map(entry).collect())
-        }
+        Data::Map(_) => return map_values(value, |entry| as_the_kubelet_reads(&entry.value)),
         Data::List(items) => Data::List(items.iter().map(as_the_kubelet_reads).collect()),
         Data::String(text) if is_template(value.span.source()) && text.parse::<f64>().is_ok() => {
             Data::Unknown
@@ -190,5 +141,5 @@ fn as_the_kubelet_reads(value: &Value) -> Value {
         Data::Float(_) => reread(value).map_or(Data::Unknown, |read| read.data),
         other => other.clone(),
     };
-    Value { data, ..value.clone() }
+    value.with(data)
 }

@@ -1,15 +1,16 @@
 //! The kubelet's flags, as Kubespray's environment file gives them.
 
 use super::NAME;
-use super::config::{ENDPOINT_IS_A_FIELD, computed};
+use super::config::ENDPOINT_IS_A_FIELD;
 use super::gates::GATES_ARE_A_FIELD;
 use super::paste::{MANGLED_VALUE, as_list};
 use super::recognise::WORKERS;
 use super::release::{Named, Run, since, until};
-use super::rendering::{Rendering, place};
+use super::rendering::{Rendering, computed, place};
 use crate::ansible::{Variable, printed};
 use crate::finding::Finding;
 use crate::kubelet::Arg;
+use crate::sources::installer::joined;
 use crate::syntax::{Data, HOLE, Text, Value, ini};
 
 /// These releases join the custom flags with spaces, which tears a string into its letters.
@@ -27,7 +28,7 @@ impl Rendering<'_> {
         self.write_own_flags();
         self.write_flag("runtime-cgroups", &self.cgroup_of("runtime"));
         if self.is_in(&REGISTERS_TAINTS) {
-            self.write_joined("register-with-taints", self.get("node_taints"));
+            self.write_joined("register-with-taints", self.unless_empty("node_taints"));
         }
         if !self.is_in(&GATES_ARE_A_FIELD) {
             self.write_joined("feature-gates", self.kubelet_gates());
@@ -66,7 +67,7 @@ impl Rendering<'_> {
         }
         self.args.extend(Arg::supplied(NAME, &flags));
         if !self.is_in(&ENDPOINT_IS_A_FIELD) && !has_dockershim {
-            self.write_flag("container-runtime-endpoint", &self.runtime_endpoint());
+            self.write_flag("container-runtime-endpoint", &self.given("cri_socket"));
         }
     }
 
@@ -77,29 +78,20 @@ impl Rendering<'_> {
     }
 
     fn write_flag(&mut self, flag: &str, variable: &Variable) {
-        self.write_named(flag, variable, text_of(&variable.value));
-    }
-
-    fn write_named(&mut self, flag: &str, variable: &Variable, value: Text) {
-        self.args.push(Arg::Named { name: Text::derived(flag, &variable.key.span()), value });
+        let (name, value) = (Text::derived(flag, &variable.key.span()), text_of(&variable.value));
+        self.args.push(Arg::Named { name, value });
     }
 
     /// A list, joined with commas.
     fn write_joined(&mut self, flag: &str, variable: Option<Variable>) {
-        let Some(variable) = variable.filter(|one| one.value.is_truthy() != Some(false)) else {
-            return;
-        };
+        let Some(variable) = variable else { return };
         let place = &variable.value.span;
         let value = self.list(&format!("--{flag}"), &variable).map_or(Text::hole(place), |items| {
             let collections = items.iter().filter(|item| printed(item).is_none());
             self.findings.extend(collections.map(|item| printed_by_python(&variable.key, item)));
-            let comma = Text::supplied(NAME, ",");
-            Text::concat(
-                items.iter().flat_map(|item| [comma.clone(), text_of(item)]).skip(1),
-                place,
-            )
+            joined(items.iter().map(text_of), place)
         });
-        self.write_named(flag, &variable, value);
+        self.write_flag(flag, &Variable { value: Value::string(value), ..variable });
     }
 
     fn write_custom_flags(&mut self, name: &str) {
@@ -136,10 +128,8 @@ impl Rendering<'_> {
         // What becomes of these inside the file's own double quotes depends on the version of systemd.
         let end = text.find(['"', '\\', '$']);
         let known = text.slice(0..end.unwrap_or(text.len()));
-        let text = Text::concat(
-            [known].into_iter().chain(end.map(|_| Text::hole(&item.span))),
-            &item.span,
-        );
+        let rest = end.map(|_| Text::hole(&item.span));
+        let text = Text::concat([known].into_iter().chain(rest), &item.span);
         let unquoted = text.contains('\'').then(|| ini::words(&text).ok()).flatten();
         self.args
             .extend(unquoted.unwrap_or_else(|| text.words().collect()).into_iter().map(Arg::Word));

@@ -23,7 +23,7 @@ pub const GATES_ARE_A_FIELD: Run = since(18);
 const HAS_GATES_BY_COMPONENT: Run = since(19);
 
 impl Rendering<'_> {
-    fn unless_empty(&self, name: &str) -> Option<Variable> {
+    pub fn unless_empty(&self, name: &str) -> Option<Variable> {
         self.get_if_read(name).filter(|gates| gates.value.is_truthy() != Some(false))
     }
 
@@ -85,7 +85,7 @@ impl Rendering<'_> {
             }
         }
         let place = item.span.clone().nested(Nesting::StandIn);
-        Entry::new(Text::hole(&place), Value::derived(Data::Unknown, &place))
+        Entry::new(Text::hole(&place), Value::unknown(&place))
     }
 }
 
@@ -93,13 +93,14 @@ impl Rendering<'_> {
 pub fn of_control_plane(rendering: &Rendering) -> Vec<Gates> {
     let has_own_lists = rendering.is_in(&HAS_GATES_BY_COMPONENT);
     let components = COMPONENTS.iter().filter(|_| rendering.has_role(CONTROL_PLANE));
-    let gates_of = |&(component, own, flags): &(Component, &'static str, Option<&str>)| {
+    let gates_of = |&(component, own): &(Component, &'static str)| {
         let mut gates = Gates::new(component, if has_own_lists { own } else { SHARED });
         let list = rendering.unless_empty(own).filter(|_| has_own_lists);
         if let Some(list) = list.or_else(|| rendering.unless_empty(SHARED)) {
             gates.add(&list.value);
         }
-        if let Some(Variable { value: flags, .. }) = flags.and_then(|name| rendering.get(name))
+        let flags = own.replace("kube_", "kube_kubeadm_").replace("feature_gates", "extra_args");
+        if let Some(Variable { value: flags, .. }) = rendering.get(&flags)
             && let Some(flag) = flags.get("feature-gates").or(flags.is_unknown().then_some(&flags))
         {
             gates.add(flag);

@@ -27,7 +27,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::{Context, Found, Rank, Read, Source};
-use crate::ansible::{Variables, VarsFolder};
+use crate::ansible::Variables;
 use crate::artifacts::config::holds_config;
 use crate::artifacts::{Selected, Selector, is_unit};
 use crate::kubelet::KIND;
@@ -67,7 +67,9 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     found.claims = copies.claims(context);
     let users: Vec<_> = offered.iter().filter(|file| !copies.own(Path::new(&file.place))).collect();
     let projects = project::find(&users, context);
-    let reader = Reader::new(offered, &projects, &copies, context);
+    let in_projects = projects.iter().flat_map(|project| &project.vars.files);
+    let uses = names::Uses::in_files(offered.iter().chain(in_projects.clone()).cloned().collect());
+    let reader = Reader { context, copies: &copies, uses };
 
     // Variables that serve an inventory elsewhere are no cluster of their own, so those go last.
     let (with_hosts, without): (Vec<_>, Vec<_>) =
@@ -83,10 +85,8 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
         let is_kubespray =
             project.is_kubespray || playbook.is_some_and(|one| has_hosts && one.is_kubespray);
         if is_kubespray && (has_hosts || !project.vars.files.iter().all(is_used)) {
-            let folders: Vec<&VarsFolder> = std::iter::once(project)
-                .chain(playbook.copied())
-                .map(|one: &Project| &one.vars)
-                .collect();
+            let folders =
+                Vec::from_iter([project].into_iter().chain(playbook.copied()).map(|one| &one.vars));
             reader.read_project(project, &folders, found);
             let inventories = project.inventories.iter().flat_map(|it| &it.files);
             let own = folders.iter().flat_map(|one| one.groups.values().chain(one.hosts.values()));
@@ -102,8 +102,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
         }
     }
 
-    let in_projects: HashSet<_> =
-        projects.iter().flat_map(|project| &project.vars.files).map(|file| &file.name).collect();
+    let in_projects: HashSet<_> = in_projects.map(|file| &file.name).collect();
     for file in users.into_iter().filter(|file| !in_projects.contains(&file.name)) {
         let is_told =
             context.node_options(file).kubespray_version.is_some() && files.is_named(file);

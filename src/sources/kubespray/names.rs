@@ -4,17 +4,15 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 
-use super::recognise::{GROUPS, defined_names};
+use super::recognise::{GROUPS, defined_names, kubelets_own};
 use super::release::{Named, OLDEST, Run, since, until};
 use super::rendering::Rendering;
 use super::variables;
 use crate::ansible::{Inventory, Variables, VarsFolder, unread_file, words_in_templates};
-use crate::finding::{
-    Edit, Example, Finding, Fix, Rule, Severity, When, nearest, same_but_for_spelling,
-};
+use crate::finding::{Example, Finding, Rule, Severity, When, nearest, same_but_for_spelling};
 use crate::kubelet::catalog::Field;
 use crate::kubelet::duplicate_keys;
-use crate::sources::installer::{IGNORED_BY_INSTALLER, REFUSED_BY_INSTALLER};
+use crate::sources::installer::{IGNORED_BY_INSTALLER, REFUSED_BY_INSTALLER, no_effect, renamed};
 use crate::syntax::{Data, Entry, SourceFile, Value};
 
 pub static UNKNOWN_VARIABLE: Rule = Rule {
@@ -147,17 +145,15 @@ impl Rendering<'_> {
         let key = &entry.key;
         let message =
             format!("Kubespray has no variable `{key}`, so this never reaches the kubelet");
-        let finding = UNKNOWN_VARIABLE.at(key.span(), message).field(key.as_str());
+        let finding = UNKNOWN_VARIABLE.about(key, message);
         match meant {
             Meant::Field(field) => {
                 finding.help(format!("set `{}` under `kubelet_config_extra_args`", field.path()))
             }
-            Meant::Variable(name) => {
-                let help = format!("write `{name}`");
-                let is_free = !self.scope.cohort.definitions.contains_key(name);
-                let fix = Fix::changing(&help, [Edit::replace(&key.span(), name)]);
-                finding.help(help).fix(fix.filter(|_| is_free))
+            Meant::Variable(name) if self.scope.cohort.definitions.contains_key(name) => {
+                renamed(finding, key, name).fix(None)
             }
+            Meant::Variable(name) => renamed(finding, key, name),
         }
     }
 
@@ -165,23 +161,17 @@ impl Rendering<'_> {
         let key = &entry.key;
         let field = variables::rows().find(|row| row.name == key.as_str()).map(|row| row.field);
         let ignored = |releases: &Run, help: String| {
-            let message = format!("`{key}` has no effect: {} does not read it", Named(releases));
-            IGNORED_BY_INSTALLER
-                .at(key.span(), message)
-                .field(field.map_or(key.as_str(), |one| one.path()))
-                .help(help)
+            let finding = no_effect(key, &format!("{} does not read it", Named(releases)));
+            finding.field(field.map_or(key.as_str(), |one| one.path())).help(help)
         };
         let is_idle = matches!(entry.value.data, Data::List(_) | Data::Map(_))
             && entry.value.is_truthy() == Some(false);
         let removed = since(run.end().saturating_add(1));
         if key == REFUSED_WHEN_REMOVED && self.may_be_in(&removed) {
-            return self.report(&removed, || {
-                let message = format!("{} stops if `{key}` is set", Named(&removed));
-                REFUSED_BY_INSTALLER
-                    .at(key.span(), message)
-                    .field(Field::StaticPodPath.path())
-                    .help("set `kube_manifest_dir` instead")
-            });
+            let finding = REFUSED_BY_INSTALLER
+                .at(key.span(), format!("{} stops if `{key}` is set", Named(&removed)));
+            let finding = finding.field(Field::StaticPodPath.path());
+            return self.report(&removed, || finding.help("set `kube_manifest_dir` instead"));
         }
         if is_idle || self.release < OLDEST || uses.include(key) {
             return;
@@ -218,8 +208,7 @@ fn patches_kubelet(patches: &Value) -> impl Iterator<Item = Finding> {
 
 /// The kubelet's variables that one file defines twice.
 pub fn repeated(place: &Variables) -> Vec<Finding> {
-    let ours = place.entries.iter().filter(|entry| variables::releases(&entry.key).is_some());
-    let ours: Vec<_> = ours.cloned().collect();
+    let ours: Vec<_> = kubelets_own(place).cloned().collect();
     let by_file =
         ours.chunk_by(|one, next| Arc::ptr_eq(&one.value.span.file, &next.value.span.file));
     let maps = by_file
@@ -230,13 +219,10 @@ pub fn repeated(place: &Variables) -> Vec<Finding> {
 /// Files with kubelet variables that Ansible passes over. If `are_all` the inventories that the
 /// folder serves, any group that they lack counts, and else only a slip in the name of Kubespray's.
 pub fn unread_files(folder: &VarsFolder, inventories: &[Inventory], are_all: bool) -> Vec<Finding> {
-    fn first(vars: &Variables) -> Option<&Entry> {
-        vars.entries.iter().find(|entry| variables::releases(&entry.key).is_some())
-    }
     let shadowed = folder
         .shadowed
         .iter()
-        .filter_map(|(vars, name)| Some(unread_file::shadowed(first(vars)?, name)));
+        .filter_map(|(vars, name)| Some(unread_file::shadowed(kubelets_own(vars).next()?, name)));
     let is_unknown = |group: &str| {
         !inventories.is_empty() && !inventories.iter().any(|one| one.has_group(group))
     };
@@ -244,7 +230,8 @@ pub fn unread_files(folder: &VarsFolder, inventories: &[Inventory], are_all: boo
         folder.groups.iter().filter(|(group, _)| is_unknown(group)).filter_map(|(group, vars)| {
             let known = inventories.iter().flat_map(Inventory::group_names).filter(|_| are_all);
             let meant = nearest(group, GROUPS.into_iter().chain(known));
-            first(vars)
+            kubelets_own(vars)
+                .next()
                 .filter(|_| are_all || meant.is_some())
                 .map(|entry| unread_file::of_no_group(entry, group, meant))
         });

@@ -36,7 +36,10 @@ const FALSE_WORDS: [&str; 4] = ["false", "no", "off", "0"];
 /// What the kubelet reads where a value is written without quotes. None if that is not YAML.
 pub fn reread(value: &Value) -> Option<Value> {
     let data = match &value.data {
-        Data::String(text) if text.has_hole() || is_plain(text) => return Some(value.clone()),
+        // This spares the parser the usual paths, names, addresses and amounts.
+        Data::String(text) if text.has_hole() || Notation::Yaml.string(text) == text.as_str() => {
+            return Some(value.clone());
+        }
         Data::String(text) => {
             let mut read = yaml::documents(text, Dialect::Go);
             let data = read.values.pop().map_or(Data::Null, |value| value.data);
@@ -45,12 +48,7 @@ pub fn reread(value: &Value) -> Option<Value> {
         Data::Float(number) if number.fract() == 0.0 => Data::Int(*number as i128),
         _ => return Some(value.clone()),
     };
-    Some(Value { data, ..value.clone() })
-}
-
-/// Spares the parser the usual paths, names, addresses and amounts.
-fn is_plain(text: &str) -> bool {
-    Notation::Yaml.string(text) == text
+    Some(value.with(data))
 }
 
 /// Replaces a variable's whole value with one line of YAML.
@@ -67,14 +65,14 @@ impl Rendering<'_> {
         let value = match paste {
             Paste::Boolean | Paste::IfTrue => match self.as_bool(variable) {
                 Some(false) if matches!(paste, Paste::IfTrue) => return,
-                Some(value) => Value { data: Data::Bool(value), ..variable.value.clone() },
+                Some(value) => variable.value.with(Data::Bool(value)),
                 None => unknown(variable),
             },
             Paste::IndentedSince(first) => self.indented(field, variable, first - 1),
             Paste::QuotedSince(first) => {
                 self.scalar(field, variable, first.checked_sub(1).map(until))
             }
-            Paste::Bare | Paste::Custom => self.scalar(field, variable, Some(ALWAYS)),
+            Paste::Bare => self.scalar(field, variable, Some(ALWAYS)),
         };
         self.assign(field, variable, value);
     }
@@ -82,10 +80,7 @@ impl Rendering<'_> {
     /// A value for `field` or for one of its keys, which is written without quotes in the releases of `bare_in`.
     pub fn scalar(&mut self, field: Field, variable: &Variable, bare_in: Option<Run>) -> Value {
         let value = &variable.value;
-        let quoted = || Value {
-            data: printed(value).map_or(value.data.clone(), Data::String),
-            ..value.clone()
-        };
+        let quoted = || value.with(printed(value).map_or(value.data.clone(), Data::String));
         let Some(bare_in) = bare_in.filter(|run| self.is_in(run)) else { return quoted() };
         if !value.span.is_users() {
             return value.clone();
@@ -114,10 +109,7 @@ impl Rendering<'_> {
                 _ if needs_string && !text.contains(['"', '\'', '\n']) => format!("'\"{text}\"'"),
                 _ => return finding,
             };
-            let help = format!("write `{meant}`");
-            let is_evident = meant.ends_with('m');
-            let fix = Fix::safe(&help, [rewrite(variable, &meant)]).filter(|_| is_evident);
-            finding.help(help).fix(fix)
+            finding.corrected(&meant, rewrite(variable, &meant).filter(|_| meant.ends_with('m')))
         });
         unknown(variable)
     }
@@ -140,10 +132,7 @@ impl Rendering<'_> {
             });
             if self.is_in(&run) {
                 let kept = variable.value.entry(kept).cloned();
-                return Value {
-                    data: Data::Map(kept.into_iter().collect()),
-                    ..variable.value.clone()
-                };
+                return variable.value.with(Data::Map(kept.into_iter().collect()));
             }
         }
         variable.value.clone()
@@ -203,11 +192,8 @@ impl Rendering<'_> {
         };
         let message =
             format!("`{key}` is {}, not a list, so Kubespray {outcome}", value.type_name());
-        self.findings.push(as_list(
-            rule.at(place(variable), message).field(field),
-            variable,
-            &meant,
-        ));
+        let finding = rule.at(place(variable), message).field(field);
+        self.findings.push(as_list(finding, variable, &meant));
         None
     }
 }
@@ -218,8 +204,7 @@ pub fn as_list(finding: Finding, variable: &Variable, items: &[impl AsRef<str>])
     if meant.contains(HOLE) {
         return finding.help("write a list");
     }
-    let help = format!("write `{meant}`");
-    finding.fix(Fix::safe(&help, [rewrite(variable, &meant)])).help(help)
+    finding.corrected(&meant, rewrite(variable, &meant))
 }
 
 fn is_false_word(value: &Value) -> bool {

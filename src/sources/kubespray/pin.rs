@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::allocatable::SPLITS_AT_COMMAS;
 use super::release;
-use crate::files::normalize;
-use crate::files::{Files, Kind, display_name};
+use crate::files::{Files, Kind, display_name, normalize};
 use crate::kubelet::Stated;
 use crate::sources::Context;
 use crate::syntax::yaml::{self, Dialect};
@@ -152,10 +151,7 @@ fn of_copy(root: &Path, files: &Files) -> Option<Stated<u8>> {
 fn in_galaxy(root: &Path, files: &Files) -> Option<Stated<u8>> {
     let galaxy = parse(&read(root, "galaxy.yml", files)?)?;
     galaxy.text_at("name").filter(|name| *name == "kubespray")?;
-    stated(
-        galaxy.get("version")?.span.source(),
-        &Text::verbatim(galaxy.get("version")?.span.clone()),
-    )
+    as_written(galaxy.get("version")?)
 }
 
 fn in_requirements(folder: &Path, files: &Files) -> Option<Stated<u8>> {
@@ -170,10 +166,7 @@ fn in_requirements(folder: &Path, files: &Files) -> Option<Stated<u8>> {
                 .flatten()
                 .find(|source| source.split(',').next().is_some_and(is_kubespray))?;
             match item.get("version") {
-                Some(version) => {
-                    let text = Text::verbatim(version.span.clone());
-                    stated(&text, &text)
-                }
+                Some(version) => as_written(version),
                 None => stated(source.split(',').nth(1)?, source),
             }
         })
@@ -201,4 +194,10 @@ fn is_kubespray(source: &str) -> bool {
 fn stated(version: &str, within: &Text) -> Option<Stated<u8>> {
     let value = release::parse(version.trim_matches(['"', '\'']))?;
     Some(Stated { value, span: within.part(version).span() })
+}
+
+/// YAML takes `2.20` for a number, which loses its zero.
+fn as_written(version: &Value) -> Option<Stated<u8>> {
+    let text = Text::verbatim(version.span.clone());
+    stated(&text, &text)
 }

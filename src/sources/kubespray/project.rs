@@ -4,19 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashSet;
-
 use super::pin::inside;
 use super::recognise::{
-    CLUSTER, Evidence, GROUPS, IMPLIED_GROUPS, NODE_GROUPS, OLD_GROUPS, WORKERS, defined_names,
-    sets_the_kubelet,
+    CLUSTER, Evidence, GROUPS, IMPLIED_GROUPS, NODE_GROUPS, OLD_GROUPS, defined_names, kubelets_own,
 };
 use crate::ansible::{
     Format, Inventory, VarsFolder, folder_around, is_dynamic, may_be_data, may_have_hosts,
 };
 use crate::artifacts::syntax_error;
-use crate::files::Files;
-use crate::files::normalize;
+use crate::files::{Files, normalize};
 use crate::finding::Finding;
 use crate::sources::Context;
 use crate::syntax::SourceFile;
@@ -182,24 +178,20 @@ impl Project {
         let [cluster, control_plane, workers] = if is_old { OLD_GROUPS } else { GROUPS };
         inventory.imagine(control_plane, &[cluster, control_plane], self.is_broken);
         inventory.imagine(workers, &[cluster, workers], self.is_broken);
-        let not_nodes: HashSet<_> = NODE_GROUPS.into_iter().chain(["all", "etcd"]).collect();
+        let is_own =
+            |group: &str| !NODE_GROUPS.contains(&group) && !["all", "etcd"].contains(&group);
         for (group, vars) in &self.vars.groups {
-            if sets_the_kubelet(vars) && !not_nodes.contains(group.as_str()) {
+            if kubelets_own(vars).next().is_some() && is_own(group) {
                 inventory.imagine(group, &[cluster, workers, group], true);
             }
         }
-        for (host, _) in self.vars.hosts.iter().filter(|(_, vars)| sets_the_kubelet(vars)) {
+        for (host, _) in
+            self.vars.hosts.iter().filter(|(_, vars)| kubelets_own(vars).next().is_some())
+        {
             inventory.imagine(host, &[cluster, workers], true);
         }
         with_implied_groups(inventory)
     }
-}
-
-/// One worker, for variables that come with no inventory.
-pub fn bare_inventory(name: &str, is_guessed: bool) -> Inventory {
-    let mut inventory = Inventory::new();
-    inventory.imagine(name, &[CLUSTER, WORKERS], is_guessed);
-    inventory
 }
 
 fn with_implied_groups(mut inventory: Inventory) -> Inventory {

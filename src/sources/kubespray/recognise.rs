@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::variables;
 use crate::ansible::Variables;
+use crate::syntax::Entry;
 
 pub const CLUSTER: &str = "k8s_cluster";
 pub const CONTROL_PLANE: &str = "kube_control_plane";
@@ -96,8 +97,9 @@ pub fn defined_names(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-pub fn sets_the_kubelet(vars: &Variables) -> bool {
-    vars.entries.iter().any(|entry| variables::releases(&entry.key).is_some())
+/// Those that are the kubelet's.
+pub fn kubelets_own(vars: &Variables) -> impl Iterator<Item = &Entry> {
+    vars.entries.iter().filter(|entry| variables::releases(&entry.key).is_some())
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use crate::ansible::{Scope, Variable};
 use crate::finding::Finding;
 use crate::kubelet::catalog::Field;
 use crate::kubelet::{Arg, Assignment};
+use crate::sources::installer::coerced;
 use crate::syntax::{Data, Entry, Span, Text, Value};
 use crate::values::Version;
 
@@ -32,6 +33,12 @@ impl Rendering<'_> {
     /// A variable of the kubelet's, unless the release does not read it.
     pub fn get_if_read(&self, name: &str) -> Option<Variable> {
         self.get(name).filter(|_| variables::releases(name).is_none_or(|run| self.is_in(run)))
+    }
+
+    /// The user's variable, or else what its default comes to. That is Kubespray's own, whatever went into it.
+    pub fn given(&self, name: &str) -> Variable {
+        let own = self.get(name).filter(|_| self.scope.cohort.definitions.contains_key(name));
+        own.unwrap_or_else(|| computed(name, self.word(name).map(|text| text.to_string())))
     }
 
     /// A variable as a word. None if it is unknown.
@@ -64,22 +71,28 @@ impl Rendering<'_> {
         self.assignments.push(Assignment { field, key, value, specificity });
     }
 
+    /// Gives a field a value of Kubespray's own, which is unknown without a `text`.
+    pub fn supply(&mut self, field: Field, text: Option<String>) {
+        let variable = computed(field.path(), text);
+        self.assign(field, &variable, coerced(field, &variable.value));
+    }
+
     /// Reports a fault of the releases in `run`, as far as they are candidates.
     pub fn report(&mut self, run: &Run, finding: impl FnOnce() -> Finding) {
         self.findings.extend(self.candidates.qualify(run, finding));
     }
 }
 
-/// A value of Kubespray's own that no variable holds, under the name that messages give it.
-pub fn supplied(name: &str, data: impl FnOnce(&Span) -> Data) -> Variable {
+/// A string that Kubespray works out itself, if it can be known, under the name that messages give it.
+pub fn computed(name: &str, text: Option<String>) -> Variable {
     let key = Text::supplied(NAME, name);
-    let place = key.span();
-    Variable { value: Value::derived(data(&place), &place), key, specificity: 0 }
+    let data = text.map_or(Data::Unknown, |text| Data::String(Text::derived(text, &key.span())));
+    Variable { value: Value::derived(data, &key.span()), key, specificity: 0 }
 }
 
 /// The variable, with its value unknown.
 pub fn unknown(variable: &Variable) -> Value {
-    Value::derived(Data::Unknown, &variable.value.span)
+    Value::unknown(&variable.value.span)
 }
 
 /// Where a finding about a variable's value points: there, or at its name if the value is empty or long.

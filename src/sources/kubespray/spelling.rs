@@ -9,47 +9,26 @@ use crate::syntax::{Span, Text};
 
 const EXTRA_ARGS: &str = "kubelet_config_extra_args";
 
-/// A variable whose value has another form than its field's, so that the kubelet's advice does not fit.
-#[derive(Debug)]
-struct Reshaped {
-    variable: &'static str,
-    applies: fn(&Finding) -> bool,
-    help: &'static str,
-}
-
-static RESHAPED: [Reshaped; 2] = [
-    Reshaped {
-        variable: "kubelet_authorization_mode_webhook",
-        applies: |finding| finding.field.as_deref() == Some(Field::AuthorizationMode.path()),
-        help: "set it to `true`",
-    },
-    Reshaped {
-        variable: "manual_dns_server",
-        applies: |finding| *finding.rule == LIST_DELIMITER,
-        help: "it holds one address; list several in `kubelet_config_extra_args.clusterDNS`",
-    },
-];
+/// The variables whose value has another form than their field's, so that the kubelet's advice does not fit.
+const RESHAPED: [&str; 2] = ["kubelet_authorization_mode_webhook", "manual_dns_server"];
 
 #[derive(Debug)]
 pub struct Variables {
     release: u8,
     /// Where the user has the kubelet's gates. Setting another list would replace them.
     gates: Option<Text>,
-    /// Those that the user set, each with its place.
-    reshaped: Vec<(&'static Reshaped, Span)>,
+    /// Where the user set each of [`RESHAPED`].
+    reshaped: [Option<Span>; 2],
 }
 
 impl Variables {
     pub fn new(release: u8, assignments: &[Assignment]) -> Self {
-        let place = |reshaped: &'static Reshaped| {
-            let set = assignments.iter().find(|one| one.key == reshaped.variable)?;
-            Some((reshaped, set.key.span().to(&set.value.span)))
+        let place = |name: &str| {
+            let set = assignments.iter().find(|one| one.key == name)?;
+            Some(set.key.span().to(&set.value.span))
         };
-        let gates = assignments
-            .iter()
-            .rfind(|one| one.field == Field::FeatureGates)
-            .map(|one| one.key.clone());
-        Self { release, gates, reshaped: RESHAPED.iter().filter_map(place).collect() }
+        let gates = assignments.iter().rfind(|one| one.field == Field::FeatureGates);
+        Self { release, gates: gates.map(|one| one.key.clone()), reshaped: RESHAPED.map(place) }
     }
 }
 
@@ -77,9 +56,14 @@ impl Spelling for Variables {
 
     fn adapt(&self, finding: &mut Finding) {
         finding.fix.take_if(|fix| fix.edits.iter().any(removes_first_item));
-        let mut here = self.reshaped.iter().filter(|(_, place)| place.contains(&finding.span));
-        if let Some((reshaped, _)) = here.find(|(reshaped, _)| (reshaped.applies)(finding)) {
-            finding.help = Some(reshaped.help.into());
+        let is_at =
+            |place: &Option<Span>| place.as_ref().is_some_and(|at| at.contains(&finding.span));
+        let [at_mode, at_server] = self.reshaped.each_ref().map(is_at);
+        if at_mode && finding.field.as_deref() == Some(Field::AuthorizationMode.path()) {
+            finding.help = Some("set it to `true`".into());
+        } else if at_server && *finding.rule == LIST_DELIMITER {
+            finding.help =
+                Some(format!("it holds one address; list several in `{EXTRA_ARGS}.clusterDNS`"));
         }
     }
 }

@@ -15,7 +15,7 @@ use Paste::*;
 /// How the template puts a variable into the config file, which it writes as text.
 #[derive(Clone, Copy)]
 pub enum Paste {
-    /// Without quotes, so that YAML gives the text a type again.
+    /// Without quotes, so that YAML gives the text a type again. Some such rows have code of their own.
     Bare,
     /// Bare before this release.
     QuotedSince(u8),
@@ -25,8 +25,6 @@ pub enum Paste {
     IfTrue,
     /// A map, with its own types. Before this release, only its first key is indented.
     IndentedSince(u8),
-    /// By code of its own.
-    Custom,
 }
 
 pub const QUOTED: Paste = QuotedSince(0);
@@ -48,42 +46,42 @@ pub const ABOVE_EXTRA_ARGS: &[Row] = &[
     row("kubelet_status_update_frequency", ALWAYS, NodeStatusUpdateFrequency, QUOTED),
     row("kubelet_fail_swap_on", ALWAYS, FailSwapOn, Bare),
     row("kubelet_authentication_token_webhook", ALWAYS, AuthenticationWebhookEnabled, Bare),
-    row("kubelet_authorization_mode_webhook", ALWAYS, AuthorizationMode, Custom),
+    row("kubelet_authorization_mode_webhook", ALWAYS, AuthorizationMode, Bare),
     row("kubelet_fail_cgroup_v1", since(31), FailCgroupV1, Bare),
-    row("kubelet_enforce_node_allocatable", ALWAYS, EnforceNodeAllocatable, Custom),
+    row("kubelet_enforce_node_allocatable", ALWAYS, EnforceNodeAllocatable, Bare),
     row("kube_manifest_dir", ALWAYS, StaticPodPath, Bare),
     row("kubelet_static_pod_path", 29..=30, StaticPodPath, QUOTED),
-    row("kubelet_cgroup_driver", ALWAYS, CgroupDriver, Custom),
+    row("kubelet_cgroup_driver", ALWAYS, CgroupDriver, Bare),
     row("kubelet_logfiles_max_nr", since(15), ContainerLogMaxFiles, Bare),
     row("kubelet_logfiles_max_size", since(15), ContainerLogMaxSize, Bare),
-    row("cri_socket", ALWAYS, ContainerRuntimeEndpoint, Custom),
+    row("cri_socket", ALWAYS, ContainerRuntimeEndpoint, Bare),
     row("kubelet_max_pods", ALWAYS, MaxPods, Bare),
     row("kubelet_pod_pids_limit", since(20), PodPidsLimit, Bare),
     row("kubelet_bind_address", ALWAYS, Address, QuotedSince(28)),
     row("kube_read_only_port", ALWAYS, ReadOnlyPort, Bare),
     row("kubelet_healthz_port", since(12), HealthzPort, Bare),
     row("kubelet_healthz_bind_address", since(12), HealthzBindAddress, QuotedSince(28)),
-    row("kubelet_kubelet_cgroups", ALWAYS, KubeletCgroups, Custom),
+    row("kubelet_kubelet_cgroups", ALWAYS, KubeletCgroups, Bare),
     row("dns_domain", ALWAYS, ClusterDomain, Bare),
     row("kubelet_protect_kernel_defaults", since(14), ProtectKernelDefaults, IfTrue),
     row("kubelet_rotate_certificates", since(12), RotateCertificates, IfTrue),
     row("kubelet_rotate_server_certificates", since(14), ServerTlsBootstrap, IfTrue),
-    row("kube_reserved_cgroups", since(21), KubeReservedCgroup, Custom),
-    row("system_reserved_cgroups", since(21), SystemReservedCgroup, Custom),
-    row("eviction_hard", since(19), EvictionHard, Custom),
+    row("kube_reserved_cgroups", since(21), KubeReservedCgroup, Bare),
+    row("system_reserved_cgroups", since(21), SystemReservedCgroup, Bare),
+    row("eviction_hard", since(19), EvictionHard, Bare),
     row("kube_resolv_conf", ALWAYS, ResolvConf, QUOTED),
 ];
 
 /// The template writes these below the extra arguments, which therefore lose.
 #[rustfmt::skip]
 pub const BELOW_EXTRA_ARGS: &[Row] = &[
-    row("kubelet_feature_gates", since(20), FeatureGates, Custom),
+    row("kubelet_feature_gates", since(20), FeatureGates, Bare),
     row("tls_min_version", since(14), TlsMinVersion, Bare),
-    row("tls_cipher_suites", since(14), TlsCipherSuites, Custom),
+    row("tls_cipher_suites", since(14), TlsCipherSuites, Bare),
     row("kubelet_event_record_qps", since(15), EventRecordQps, Bare),
     row("kubelet_shutdown_grace_period", since(17), ShutdownGracePeriod, Bare),
     row("kubelet_shutdown_grace_period_critical_pods", since(17), ShutdownGracePeriodCriticalPods, Bare),
-    row("kubelet_swap_behavior", since(18), MemorySwapSwapBehavior, Custom),
+    row("kubelet_swap_behavior", since(18), MemorySwapSwapBehavior, Bare),
     row("kubelet_streaming_connection_idle_timeout", since(19), StreamingConnectionIdleTimeout, Bare),
     row("kubelet_image_gc_high_threshold", since(22), ImageGcHighThresholdPercent, Bare),
     row("kubelet_image_gc_low_threshold", since(22), ImageGcLowThresholdPercent, Bare),
@@ -93,8 +91,8 @@ pub const BELOW_EXTRA_ARGS: &[Row] = &[
     row("kubelet_cpu_manager_policy_options", since(25), CpuManagerPolicyOptions, IndentedSince(28)),
     row("kubelet_topology_manager_policy", since(23), TopologyManagerPolicy, Bare),
     row("kubelet_topology_manager_scope", since(23), TopologyManagerScope, Bare),
-    row("kubelet_tracing_endpoint", since(25), TracingEndpoint, Custom),
-    row("kubelet_tracing_sampling_rate_per_million", since(25), TracingSamplingRatePerMillion, Custom),
+    row("kubelet_tracing_endpoint", since(25), TracingEndpoint, QuotedSince(28)),
+    row("kubelet_tracing_sampling_rate_per_million", since(25), TracingSamplingRatePerMillion, Bare),
     row("kubelet_max_parallel_image_pulls", since(26), MaxParallelImagePulls, Bare),
 ];
 
@@ -152,7 +150,9 @@ const OF_THE_CLUSTER: &[&str] = &[
     "kube_cert_dir",
     "kube_config_dir",
     "kube_controller_node_monitor_grace_period",
+    "kube_kubeadm_apiserver_extra_args",
     "kube_kubeadm_controller_extra_args",
+    "kube_kubeadm_scheduler_extra_args",
     "kube_log_level",
     "kube_network_node_prefix",
     "kube_network_plugin",
@@ -175,6 +175,7 @@ const DEFAULTS: &[(Run, &str)] = &[
         cluster_name: cluster.local
         container_manager: containerd
         containerd_use_systemd_cgroup: true
+        cri_socket: "unix:///var/run/{{ {'containerd': 'containerd/containerd', 'crio': 'crio/crio', 'docker': 'cri-dockerd'}[container_manager] }}.sock"
         dns_domain: "{{ cluster_name }}"
         dns_mode: coredns
         enable_nodelocaldns: true
@@ -189,20 +190,25 @@ const DEFAULTS: &[(Run, &str)] = &[
         kube_network_node_prefix: 24
         kube_network_plugin: calico
         kube_read_only_port: 0
+        kube_reserved: false
         kube_reserved_cgroups: "/{{ kube_reserved_cgroups_for_service_slice }}"
         kube_reserved_cgroups_for_service_slice: kube.slice
         kube_resolv_conf: !unknown
         kube_service_addresses: 10.233.0.0/18
+        kube_service_cgroups: "{{ kube_reserved_cgroups_for_service_slice if kube_reserved else 'system.slice' }}"
         kubelet_address: !unknown
         kubelet_authentication_token_webhook: true
         kubelet_authorization_mode_webhook: true
         kubelet_bind_address: !unknown
+        # Docker and CRI-O are asked for their driver on the host.
+        kubelet_cgroup_driver: "{{ {'containerd': 'systemd' if containerd_use_systemd_cgroup else 'cgroupfs'}[container_manager] }}"
         kubelet_config_extra_args_cgroupfs: {systemCgroups: /system.slice, cgroupRoot: /}
         kubelet_event_record_qps: 50
         kubelet_fail_cgroup_v1: true
         kubelet_fail_swap_on: true
         kubelet_healthz_bind_address: 127.0.0.1
         kubelet_healthz_port: 10248
+        kubelet_kubelet_cgroups: "/{{ kube_service_cgroups }}/kubelet.service"
         kubelet_kubelet_cgroups_cgroupfs: /system.slice/kubelet.service
         kubelet_logfiles_max_nr: 5
         kubelet_logfiles_max_size: 10Mi
@@ -211,6 +217,7 @@ const DEFAULTS: &[(Run, &str)] = &[
         kubelet_pod_pids_limit: -1
         kubelet_protect_kernel_defaults: true
         kubelet_rotate_certificates: true
+        kubelet_runtime_cgroups: "/{{ kube_service_cgroups }}/{{ container_manager }}.service"
         kubelet_runtime_cgroups_cgroupfs: "/system.slice/{{ container_manager }}.service"
         kubelet_shutdown_grace_period: 60s
         kubelet_shutdown_grace_period_critical_pods: 20s
@@ -275,29 +282,17 @@ pub fn releases(name: &str) -> Option<&'static Run> {
     Some(SORTED[SORTED.binary_search_by_key(&name, |(known, _)| known).ok()?].1)
 }
 
-/// Each other component, its own list of gates, and the map of its extra flags.
-pub const COMPONENTS: [(Component, &str, Option<&str>); 4] = [
-    (
-        Component::ApiServer,
-        "kube_apiserver_feature_gates",
-        Some("kube_kubeadm_apiserver_extra_args"),
-    ),
-    (
-        Component::Scheduler,
-        "kube_scheduler_feature_gates",
-        Some("kube_kubeadm_scheduler_extra_args"),
-    ),
-    (
-        Component::ControllerManager,
-        "kube_controller_feature_gates",
-        Some("kube_kubeadm_controller_extra_args"),
-    ),
-    (Component::Proxy, "kube_proxy_feature_gates", None),
+/// Each other component, and its own list of gates.
+pub const COMPONENTS: [(Component, &str); 4] = [
+    (Component::ApiServer, "kube_apiserver_feature_gates"),
+    (Component::Scheduler, "kube_scheduler_feature_gates"),
+    (Component::ControllerManager, "kube_controller_feature_gates"),
+    (Component::Proxy, "kube_proxy_feature_gates"),
 ];
 
 pub fn has_a_bearing(name: &str) -> bool {
     OF_THE_CLUSTER.contains(&name)
-        || COMPONENTS.iter().any(|(_, own, flags)| *own == name || *flags == Some(name))
+        || COMPONENTS.iter().any(|(_, own)| *own == name)
         || releases(name).is_some()
 }
 

@@ -1,6 +1,6 @@
 //! AKS's `KubeletConfig`, with the ranges of its API reference, Terraform provider and AKSNodeClass.
 
-use super::pool::limit_pods;
+use super::limit_pods;
 use crate::finding::same_but_for_spelling;
 use crate::kubelet::catalog::Field::{self, *};
 use crate::kubelet::platform::Platform;
@@ -12,7 +12,7 @@ use crate::syntax::{Data, Entry, Span, Value};
 
 /// In Terraform's names. Its provider leaves a zero out of the request.
 pub const AKS: Installer =
-    Installer { keys: LINUX_KEYS, dialect: super::gke::GKE.dialect, ..Installer::named("AKS", 37) };
+    Installer { keys: LINUX_KEYS, dialect: super::gke::GKE.dialect, ..Installer::named("AKS", 36) };
 
 /// Crossplane's and Pulumi's providers are generated from Terraform's, with its names in camel case.
 pub const GENERATED: Installer = AKS.matching(same_but_for_spelling);
@@ -42,18 +42,21 @@ const WINDOWS_KEYS: &[Key] = &keys("Mi");
 
 /// AKS gives the size of a log a `unit` that depends on the OS.
 #[rustfmt::skip]
-const fn keys(unit: &'static str) -> [Key; 14] { [
+const fn keys(unit: &'static str) -> [Key; 17] { [
     spelt(["allowed_unsafe_sysctls", "allowedUnsafeSysctls", "allowedUnsafeSysctls"], AllowedUnsafeSysctls),
     spelt(["container_log_max_files", "containerLogMaxFiles", "containerLogMaxFiles"], ContainerLogMaxFiles)
         .within(&[Between("2", "")]).or("5"),
     // The provider's older name for the same.
     spelt(["container_log_max_line", "", ""], ContainerLogMaxFiles).within(&[Between("2", "")]),
     spelt(["container_log_max_size_mb", "containerLogMaxSizeMB", ""], ContainerLogMaxSize).convert(Convert::Implied(unit)),
-    spelt(["", "", "containerLogMaxSize"], ContainerLogMaxSize),
+    spelt(["", "", "containerLogMaxSize"], ContainerLogMaxSize).or("50Mi"),
     spelt(["cpu_cfs_quota_enabled", "cpuCfsQuota", "cpuCFSQuota"], CpuCfsQuota).or("true"),
     spelt(["cpu_cfs_quota_period", "cpuCfsQuotaPeriod", "cpuCFSQuotaPeriod"], CpuCfsQuotaPeriod),
     spelt(["cpu_manager_policy", "cpuManagerPolicy", "cpuManagerPolicy"], CpuManagerPolicy)
         .within(&[OneOf(&["none", "static"])]).or("none"),
+    own("hardEvictionThreshold", Shape::Table).only_in(1),
+    own("kubeReserved.cpuMillicores", Shape::Any).only_in(1).within(&[Between("140", "")]),
+    own("kubeReserved.memoryMB", Shape::Any).only_in(1).within(&[Between("750", "")]),
     spelt(["", "failSwapOn", "failSwapOn"], FailSwapOn),
     spelt(["image_gc_high_threshold", "imageGcHighThreshold", "imageGCHighThresholdPercent"], ImageGcHighThresholdPercent)
         .within(&[Between("0", "100")]).or("85"),

@@ -17,7 +17,7 @@ pub const GKE: Installer = Installer {
         converts: true,
         ..Dialect::PLAIN
     },
-    ..Installer::named("GKE", 37)
+    ..Installer::named("GKE", 36)
 };
 
 /// The API's names, in the capitals that alone `gcloud` takes in a node system config.
@@ -33,6 +33,8 @@ const KEYS: &[Key] = &[
     of("allowed_unsafe_sysctls", "allowedUnsafeSysctls", AllowedUnsafeSysctls),
     of("container_log_max_files", "containerLogMaxFiles", ContainerLogMaxFiles).within(&[Between("2", "10")]).or("5"),
     of("container_log_max_size", "containerLogMaxSize", ContainerLogMaxSize).within(&[Between("10Mi", "500Mi")]).or("10Mi"),
+    of("container_log_max_workers", "containerLogMaxWorkers", ContainerLogMaxWorkers).within(&[Between("1", "10")]),
+    of("container_log_monitor_interval", "containerLogMonitorInterval", ContainerLogMonitorInterval).within(&[Between("3s", "300s")]),
     of("cpu_cfs_quota", "cpuCFSQuota", CpuCfsQuota).or("true"),
     of("cpu_cfs_quota_period", "cpuCFSQuotaPeriod", CpuCfsQuotaPeriod).within(&[Between("1ms", "1s")]),
     of("cpu_manager_policy", "cpuManagerPolicy", CpuManagerPolicy).within(&[OneOf(&["none", "static"])]).or("none"),
@@ -56,6 +58,8 @@ const KEYS: &[Key] = &[
     of("memory_manager.policy", "memoryManager.policy", MemoryManagerPolicy)
         .convert(Convert::Words(&[("None", "None"), ("Static", "Static")])),
     of("pod_pids_limit", "podPidsLimit", PodPidsLimit).within(&[Between("1024", "4194304")]),
+    own("reserved_resources_config", Shape::Any).named_in(1, "reservedResourcesConfig"),
+    of("reserved_system_cpus", "reservedSystemCpus", ReservedSystemCpus),
     of("shutdown_grace_period_critical_pods_seconds", "shutdownGracePeriodCriticalPodsSeconds", ShutdownGracePeriodCriticalPods)
         .within(&[Between("0", "120")]).convert(Convert::Implied("s")),
     of("shutdown_grace_period_seconds", "shutdownGracePeriodSeconds", ShutdownGracePeriod)
@@ -86,37 +90,25 @@ fn soft_thresholds(gke: &mut Decoder, soft: &Entry, block: &Value) -> Option<Val
 }
 
 /// A block with a key for each of [`SIGNALS`], whose `limits` are in that order.
-fn signals(
-    gke: &mut Decoder,
-    Entry { value: block, .. }: &Entry,
-    limits: &[Limit],
-) -> Option<Value> {
+fn signals(gke: &mut Decoder, entry: &Entry, limits: &[Limit]) -> Option<Value> {
+    let block = &entry.value;
     if block.entries().is_empty() {
         return Some(block.clone());
     }
     let is_set = |entry: &&Entry| !entry.key.has_hole() && entry.value.is_truthy() != Some(false);
     let signal = |entry: &Entry| {
         let key = &entry.key;
-        let Some(at) =
-            SIGNALS.iter().position(|name| same_but_for_spelling(&name.replace('.', ""), key))
-        else {
-            let finding =
-                GKE.rejects(key.span(), &format!("`{key}` is no signal")).field(key.as_str());
+        let is_it = |name: &&str| same_but_for_spelling(&name.replace('.', ""), key);
+        let Some(at) = SIGNALS.iter().position(is_it) else {
             let example = ["nodefs_inodes_free", "nodefsInodesFree"][gke.installer.dialect.column];
-            return gke.report(
-                finding
-                    .help(format!("write one of `{}`, spelt as `{example}`", SIGNALS.join("`, `"))),
-            );
+            let help = format!("write one of `{}`, spelt as `{example}`", SIGNALS.join("`, `"));
+            let finding = GKE.rejects(key.span(), &format!("`{key}` is no signal"));
+            return gke.report(finding.field(key.as_str()).help(help));
         };
-        match limits.get(at).and_then(|limit| limit.check(&GKE, key, entry)) {
-            Some(finding) => gke.report(finding),
-            None => {
-                Some(Entry::new(Text::derived(SIGNALS[at], &key.span()), as_string(&entry.value)))
-            }
-        }
+        let signal = Entry::new(Text::derived(SIGNALS[at], &key.span()), as_string(&entry.value));
+        let fault = limits.get(at).and_then(|limit| limit.check(&GKE, key, entry));
+        fault.map_or(Some(signal), |finding| gke.report(finding))
     };
-    Some(converted(
-        block,
-        Data::Map(block.entries().iter().filter(is_set).filter_map(signal).collect()),
-    ))
+    let signals = block.entries().iter().filter(is_set).filter_map(signal).collect();
+    Some(converted(block, Data::Map(signals)))
 }

@@ -2,17 +2,19 @@
 
 mod aks;
 mod gke;
-mod pool;
+
 mod terraform;
 
-use super::installer::{Installer, is_kind};
-use super::{Context, Found, Rank, Read, Source};
+use super::installer::{
+    IGNORED_BY_INSTALLER, Installer, assigned, coerced, entry_in_any_case, has_unseen_keys, is_kind,
+};
+use super::{Context, Found, Rank, Read, Source, names};
 use crate::artifacts::config::anchor;
 use crate::artifacts::{Format, Selected, Selector, declares, name_with};
 use crate::files::path::base_name;
 use crate::kubelet::Node;
 use crate::kubelet::catalog::Field;
-use crate::syntax::{Entry, Value};
+use crate::syntax::{Data, Entry, Span, Value};
 pub(super) use {aks::AKS, gke::GKE};
 
 pub(super) const SOURCE: Source = Source {
@@ -121,10 +123,40 @@ fn of_holder(selected: &Selected, holder: &Value, config: &Entry) -> Option<Node
                 && object.at("spec.location").or(object.at("spec.clusterRef")).is_some()
         };
         if let Some(spec) = object.filter(is_connectors).and_then(|object| object.get("spec")) {
-            pool::limit_pods(&mut node, spec.entry("maxPodsPerNode"));
-            let name = "Config Connector".into();
-            pool::QuotaSender { name, key: "cpuCfsQuota", pin: None }.send(gke, config, &mut node);
+            limit_pods(&mut node, spec.entry("maxPodsPerNode"));
+            let sender = ("Config Connector".into(), node.anchor.clone());
+            omit_quota(&mut node, gke, config, "cpuCfsQuota", || Some(sender));
         }
         node
     })
+}
+
+/// The pool's own limit, which stands beside the block.
+fn limit_pods(node: &mut Node, limit: Option<&Entry>) {
+    let Some(Entry { key, value, .. }) = limit else { return };
+    let pods = coerced(Field::MaxPods, value);
+    if matches!(pods.data, Data::Int(1..)) || pods.is_unknown() {
+        node.documents.push(assigned(Field::MaxPods, key, pods));
+    }
+}
+
+/// Some tools send `false` for the CFS quota where a block leaves its `key` out. `sender` gives the
+/// name of the one in use and where its release is stated, if it is such a tool.
+fn omit_quota(
+    node: &mut Node,
+    service: &Installer,
+    config: &Value,
+    key: &str,
+    sender: impl FnOnce() -> Option<(String, Span)>,
+) {
+    let is_set = entry_in_any_case(config, key).is_some_and(|quota| !quota.value.is_null());
+    // Windows has no CFS.
+    let is_omitted = !is_set && !has_unseen_keys(config) && node.os.is_none();
+    let Some((name, pin)) = is_omitted.then(sender).flatten() else { return };
+    node.documents.push(service.supplies("cpuCFSQuota: false"));
+    let message =
+        format!("without `{key}`, {name} sends `false` for it, so CPU limits are not enforced");
+    let finding = IGNORED_BY_INSTALLER.at(node.anchor.clone(), message).field(key);
+    let help = format!("set `{key}` to `true`, or to `false` if that is meant");
+    node.findings.push(finding.help(help).related(pin, "the provider's release"));
 }

@@ -1,15 +1,12 @@
 //! `kubelet_config` in the resources of GKE and AKS, and in the values that modules pass to them.
 
-use std::cell::OnceCell;
-
-use super::pool::{QuotaSender, limit_pods};
-use super::{aks, gke, is_mostly_of};
+use super::{aks, gke, has_own_name, is_mostly_of, limit_pods, omit_quota};
 use crate::artifacts::Artifact;
 use crate::kubelet::Node;
 use crate::sources::Context;
 use crate::sources::installer::{Installer, except, has_unseen_keys, node_name};
 use crate::sources::terraform_folder::{content, newest_major, provider_major};
-use crate::syntax::{Entry, SourceFile, Text, Value};
+use crate::syntax::{Entry, Value};
 
 pub const GKE_MODULE: &str = "terraform-google-modules/kubernetes-engine/google";
 
@@ -17,31 +14,31 @@ const KEYS: [&str; 2] = ["kubelet_config", "node_kubelet_config"];
 
 pub fn nodes(artifact: &Artifact, context: &Context) -> Vec<Node> {
     let (parsed, mut nodes) = (artifact.parsed(), Vec::new());
-    let (google, azure) = Default::default();
-    let file = &File { source: artifact.file(), context, google, azure };
+    let omit: Omit = &|(service, name, last, key), config, node| {
+        omit_quota(node, service, config, key, || {
+            let (major, pin) = provider_major(artifact.file(), name, context)?;
+            (major <= last)
+                .then(|| (format!("release {major} of the provider `{name}`"), pin.span()))
+        })
+    };
     let bodies = parsed.documents.iter().flat_map(|body| body.items().iter().chain([body]));
     for (body, entry) in
         bodies.flat_map(|body| body.entries().iter().map(move |entry| (body, entry)))
     {
         match (entry.key.as_str(), entry.value.entries()) {
             ("resource", [kind]) => {
-                nodes.extend(of_resource(kind, artifact.group.as_deref(), file))
+                nodes.extend(of_resource(kind, artifact.group.as_deref(), omit))
             }
             ("data" | "output", _) => {}
             ("module", [module]) if is_gke_module(&module.value) => {
-                let pools = module.value.get("node_pools").map_or(&[][..], Value::items);
-                nodes.extend(
-                    pools.iter().filter_map(|pool| of_module_pool(&module.value, pool, file)),
-                );
+                let pools = module.value.items_at("node_pools").iter();
+                nodes.extend(pools.filter_map(|pool| of_module_pool(&module.value, pool, omit)));
             }
             (_, inner) => {
                 let source = inner.first().and_then(|module| module.value.text_at("source"));
                 let source = source.map(|source| source.to_ascii_lowercase()).unwrap_or_default();
-                nodes.extend(
-                    configs(body, entry)
-                        .into_iter()
-                        .filter_map(|(pool, config)| of_input(pool, config, &source)),
-                );
+                let inputs = configs(body, entry).into_iter();
+                nodes.extend(inputs.filter_map(|(pool, config)| of_input(pool, config, &source)));
             }
         }
     }
@@ -57,63 +54,39 @@ fn configs<'a>(holder: &'a Value, entry: &'a Entry) -> Vec<(&'a Value, &'a Entry
     maps.flat_map(|map| map.entries().iter().flat_map(move |inner| configs(map, inner))).collect()
 }
 
-/// A provider, and its last major release that sends `false` for a CFS quota that is left out.
-struct Provider(&'static str, u32, &'static str);
-
-const GOOGLE: Provider = Provider("google", 6, "cpu_cfs_quota");
-const AZURE: Provider = Provider("azurerm", 3, "cpu_cfs_quota_enabled");
-
-impl Provider {
-    fn send(&self, service: &Installer, config: &Value, node: &mut Node, file: &File) {
-        let Self(name, last, key) = *self;
-        let majors = if name == GOOGLE.0 { &file.google } else { &file.azure };
-        let major = majors.get_or_init(|| provider_major(file.source, name, file.context));
-        if let Some((major, pin)) = major.as_ref().filter(|(major, _)| *major <= last) {
-            let name = format!("release {major} of the provider `{name}`");
-            QuotaSender { name, key, pin: Some(pin.span()) }.send(service, config, node);
-        }
-    }
-}
-
-/// A file, and its providers' releases once they have been looked up.
-struct File<'a, 'project> {
-    source: &'a SourceFile,
-    context: &'a Context<'project>,
-    google: OnceCell<Option<(u32, Text)>>,
-    azure: OnceCell<Option<(u32, Text)>>,
-}
+/// A service's provider, its last major release that sends `false` for a CFS quota that is left out, and its key.
+type Provider = (&'static Installer, &'static str, u32, &'static str);
+const GOOGLE: Provider = (&gke::GKE, "google", 6, "cpu_cfs_quota");
+const AZURE: Provider = (&aks::AKS, "azurerm", 3, "cpu_cfs_quota_enabled");
+/// Gives a node what the module's release of a provider makes of its config.
+type Omit<'a> = &'a dyn Fn(Provider, &Value, &mut Node);
 
 /// `group` is the key of one copy of the resource.
-fn of_resource(kind: &Entry, group: Option<&str>, file: &File) -> Vec<Node> {
-    let resource = kind.value.entries().first().map(|named| content(&named.value));
+fn of_resource(kind: &Entry, group: Option<&str>, omit: Omit) -> Vec<Node> {
+    let Some(named) = kind.value.entries().first() else { return Vec::new() };
     // A cluster's inline pools have limits of their own.
-    let pod_limit = resource.filter(|body| body.get("node_pool").is_none()).and_then(|body| {
-        body.entry("max_pods_per_node").or(body.entry("default_max_pods_per_node"))
-    });
+    let pod_limit =
+        Some(content(&named.value)).filter(|body| body.get("node_pool").is_none()).and_then(
+            |body| body.entry("max_pods_per_node").or(body.entry("default_max_pods_per_node")),
+        );
     let node = |(pool, Entry { key, value, .. }): (&Value, &Entry)| match kind.key.as_str() {
         "google_container_cluster" | "google_container_node_pool" => {
             let mut node = gke::node(&gke::GKE, content(value), key.span());
             // The other block is for pools that GKE makes itself, and has no quota.
             if key.as_str() == KEYS[0] {
                 limit_pods(&mut node, pod_limit);
-                GOOGLE.send(&gke::GKE, content(value), &mut node, file);
+                omit(GOOGLE, content(value), &mut node);
             }
             Some(node)
         }
         "azurerm_kubernetes_cluster" | "azurerm_kubernetes_cluster_node_pool" => {
             let mut node = aks::node(&aks::AKS, pool, content(value), key.span());
-            AZURE.send(&aks::AKS, content(value), &mut node, file);
+            omit(AZURE, content(value), &mut node);
             Some(node)
         }
         _ => None,
     };
-    let address = || {
-        kind.value
-            .entries()
-            .first()
-            .map_or(kind.key.to_string(), |named| format!("{}.{}", kind.key, named.key))
-    };
-    let name = group.map_or_else(address, String::from);
+    let name = group.map_or_else(|| format!("{}.{}", kind.key, named.key), String::from);
     let nodes = configs(&kind.value, kind).into_iter().filter_map(node);
     nodes.map(|node| Node { names: vec![name.clone()], ..node }).collect()
 }
@@ -128,11 +101,8 @@ fn known_part(service: &Installer, config: &Value) -> Value {
 fn of_input(pool: &Value, Entry { key, value, .. }: &Entry, source: &str) -> Option<Node> {
     let config = value.get("default").unwrap_or(content(value));
     let is_for = |service: &Installer, other: &Installer, provider: &str| {
-        let is_own = |setting: &Entry| {
-            service.find(&setting.key).is_some() && other.find(&setting.key).is_none()
-        };
         is_mostly_of(service, config)
-            && (source.contains(provider) || config.entries().iter().any(is_own))
+            && (source.contains(provider) || has_own_name(service, other, config))
     };
     if is_for(&aks::AKS, &gke::GKE, "azure") {
         let node = aks::node(&aks::AKS, pool, &known_part(&aks::AKS, config), key.span());
@@ -159,23 +129,21 @@ const PASSED: [(&str, u32); 12] = [
     ("image_minimum_gc_age", 37), ("image_maximum_gc_age", 37), (SYSCTLS, 37),
 ];
 const SYSCTLS: &str = "allowed_unsafe_sysctls";
-const MODULE: Installer = Installer::named("Google's module", 37);
+const MODULE: Installer = Installer::named("Google's module", 35);
 
 /// The module takes the settings among a pool's other keys, and the sysctls as one string.
-fn of_module_pool(module: &Value, pool: &Value, file: &File) -> Option<Node> {
+fn of_module_pool(module: &Value, pool: &Value, omit: Omit) -> Option<Node> {
     let major = module.text_at("version").and_then(|constraint| newest_major(constraint));
-    let dropped =
-        |Entry { key, .. }: &Entry| match PASSED.iter().find(|(name, _)| key.as_str() == *name) {
-            None => Some(
-                MODULE
-                    .ignores(key, "does not pass it on, up to its release 44")
-                    .help("set it in the `kubelet_config` of a `google_container_node_pool`"),
-            ),
-            Some((_, first)) => major.filter(|major| major < first).map(|_| {
-                let because = format!("passes it on only from its release {first}");
-                MODULE.ignores(key, &because).help("upgrade the module")
-            }),
+    let dropped = |Entry { key, .. }: &Entry| {
+        let Some((_, first)) = PASSED.iter().find(|(name, _)| key == name) else {
+            let help = "set it in the `kubelet_config` of a `google_container_node_pool`";
+            return Some(
+                MODULE.ignores(key, "does not pass it on, up to its release 44").help(help),
+            );
         };
+        let because = format!("passes it on only from its release {first}");
+        (major? < *first).then(|| MODULE.ignores(key, &because).help("upgrade the module"))
+    };
     let written = except(&known_part(&gke::GKE, pool), |entry| entry.value.is_null());
     let passed = except(&written, |entry| dropped(entry).is_some());
     let config = except(&passed, |entry| entry.key == SYSCTLS);
@@ -184,7 +152,7 @@ fn of_module_pool(module: &Value, pool: &Value, file: &File) -> Option<Node> {
     if !passed.entries().is_empty() && !has_unseen_keys(pool) {
         let policy = passed.get("cpu_manager_policy").is_none();
         node.documents.extend(policy.then(|| MODULE.supplies("cpuManagerPolicy: static")));
-        GOOGLE.send(&gke::GKE, &passed, &mut node, file);
+        omit(GOOGLE, &passed, &mut node);
     }
     let limit = pool.entry("max_pods_per_node").or(module.entry("default_max_pods_per_node"));
     limit_pods(&mut node, limit);

@@ -16,11 +16,7 @@ pub(super) struct Launch {
     pub(super) broken_continuation: Option<Span>,
 }
 
-pub(super) fn find(script: &Text) -> Vec<Launch> {
-    find_nested(script, 0)
-}
-
-pub(super) fn in_batch(script: &Text) -> impl Iterator<Item = Launch> {
+pub(super) fn in_batch(script: &Text) -> impl Iterator<Item = Launch> + use<> {
     batch::commands(script).into_iter().filter_map(|words| {
         let line = match program_name(&words[0]).as_str() {
             "sc" => service_line(&words[1..])?,
@@ -36,7 +32,8 @@ pub(super) fn in_batch(script: &Text) -> impl Iterator<Item = Launch> {
     })
 }
 
-fn find_nested(script: &Text, depth: usize) -> Vec<Launch> {
+/// `depth` is how many scripts lie around this one.
+pub(super) fn find(script: &Text, depth: usize) -> Vec<Launch> {
     let commands = powershell::commands(script);
     let mut launches = Vec::new();
     let mut installed = None;
@@ -51,7 +48,7 @@ fn find_nested(script: &Text, depth: usize) -> Vec<Launch> {
         } else if depth < MAX_NESTED_SCRIPTS {
             let inner =
                 inner_scripts(command).into_iter().filter(|inner| inner.contains("ubelet.exe"));
-            launches.extend(inner.flat_map(|inner| find_nested(&inner, depth + 1)));
+            launches.extend(inner.flat_map(|inner| find(&inner, depth + 1)));
         }
     }
     launches.extend(installed);
@@ -77,11 +74,8 @@ impl Launch {
 
 /// EKS's `Start-EKSBootstrap.ps1`, which adds flags and a file of its own.
 fn bootstrap(command: &Command) -> Option<Launch> {
-    Launch::new(
-        &command.name,
-        split_all(&command.parameter(&["-KubeletExtraArgs"])?),
-        Extent::Partial,
-    )
+    let flags = command.parameter(&["-KubeletExtraArgs"])?;
+    Launch::new(&command.name, split_all(&flags), Extent::Partial)
 }
 
 /// The kubelet that a command runs, or registers as a service.

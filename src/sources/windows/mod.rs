@@ -5,13 +5,13 @@ mod launch;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::installer::unless_placeholder;
+use super::installer::{hidden_if, unless_placeholder};
 use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::{Format, Selected, Selector, config};
 use crate::files::Kind;
 use crate::finding::{Example, OsSet, Rule, Severity, When};
 use crate::kubelet::{Arg, Document, KIND, Node, Os, Stated, flag};
-use crate::syntax::template::{Syntax, mask};
+use crate::syntax::template::{Syntax, masked};
 use crate::syntax::{SourceFile, Text};
 use launch::Launch;
 
@@ -47,8 +47,7 @@ pub static BLANK_AFTER_BACKTICK: Rule = Rule {
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     for script in selected.iter().map(|it| it.artifact).filter(|it| it.text.contains("ubelet")) {
         if script.format() == Format::Batch {
-            let masked = mask(&script.text, Syntax::ENGINES).map(|masked| masked.text);
-            let launches = launch::in_batch(masked.as_ref().unwrap_or(&script.text));
+            let launches = launch::in_batch(&masked(&script.text, Syntax::ENGINES));
             found.nodes.extend(launches.map(|launch| launch.into_node(context)));
         } else {
             found.nodes.extend(launches(&script.text, context));
@@ -58,9 +57,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
 
 /// A Windows node for each kubelet that a script, or the `<powershell>` parts of user data, would start.
 pub fn launches(text: &Text, context: &Context) -> Vec<Node> {
-    let find = |script: Text, syntaxes| {
-        launch::find(&mask(&script, syntaxes).map_or(script, |masked| masked.text))
-    };
+    let find = |script: Text, syntaxes| launch::find(&masked(&script, syntaxes), 0);
     let mut launches = Vec::new();
     let mut sections = text.split(USER_DATA_START).skip(1).peekable();
     if sections.peek().is_none() {
@@ -78,8 +75,10 @@ pub fn launches(text: &Text, context: &Context) -> Vec<Node> {
 
 impl Launch {
     fn into_node(self, context: &Context) -> Node {
-        let args: Vec<_> =
-            self.args.into_iter().map(|word| Arg::Word(certain_part(word))).collect();
+        // Which quotes reach the kubelet depends on the PowerShell release.
+        let certain =
+            |word| unless_placeholder(&hidden_if(word, |value| value.contains(['"', '\''])));
+        let args = self.args.iter().map(certain).map(Arg::Word).collect();
         let mut node = Node {
             os: Some(Stated { value: Os::Windows, span: self.program.clone() }),
             args,
@@ -100,16 +99,6 @@ impl Launch {
         }
         node
     }
-}
-
-/// Which quotes reach the kubelet depends on the PowerShell release, and `$name` or `<name>` is filled in later.
-fn certain_part(word: Text) -> Text {
-    let value_start = word.find('=').map_or(0, |equals| equals + 1);
-    let value = word.slice(value_start..word.len());
-    if !value.contains(['"', '\'']) {
-        return unless_placeholder(&word);
-    }
-    Text::concat([word.slice(0..value_start), Text::hole(&value.span())], &value.span())
 }
 
 /// The file that `--config` names: under `--root` or the script's folder, or by name beside the script.

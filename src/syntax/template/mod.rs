@@ -64,6 +64,11 @@ pub fn tags_in(text: &str) -> Vec<(Range<usize>, bool)> {
     tags.map(|tag| (tag.range, !matches!(tag.role, Role::Value | Role::Silent))).collect()
 }
 
+/// The text with holes for the `syntaxes`, or as it is if it has none.
+pub fn masked(text: &Text, syntaxes: &[Syntax]) -> Text {
+    mask(text, syntaxes).map_or_else(|| text.clone(), |masked| masked.text)
+}
+
 /// `None` if the text has none of the `syntaxes`.
 pub fn mask(text: &Text, syntaxes: &[Syntax]) -> Option<Masked> {
     let mut tags = tags::scan(text, syntaxes);

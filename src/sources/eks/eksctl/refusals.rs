@@ -1,18 +1,22 @@
 //! The keys that eksctl rejects, by the kind of group and its family.
 
-use super::group::{EKSCTL, EXTRA_CONFIG, Group, MAX_PODS, OVERRIDE};
+use super::{EKSCTL, EXTRA_CONFIG, Group, MAX_PODS, OVERRIDE};
 use crate::finding::{Finding, nearest};
 use crate::sources::eks::family::Family;
 use crate::sources::installer::except;
 use crate::syntax::{Entry, Value};
 
 /// The group without the keys that are rejected. Those are reported.
-pub fn accepted(group: Group, findings: &mut Vec<Finding>) -> Group {
-    Group { value: without(&group.value, |entry| advice(&group, entry), findings), ..group }
+pub(super) fn accepted(group: &Group, findings: &mut Vec<Finding>) -> Value {
+    without(&group.value, |entry| advice(group, entry), findings)
 }
 
 /// The same for `bottlerocket.settings.kubernetes`.
-pub fn accepted_settings(group: &Group, settings: &Value, findings: &mut Vec<Finding>) -> Value {
+pub(super) fn accepted_settings(
+    group: &Group,
+    settings: &Value,
+    findings: &mut Vec<Finding>,
+) -> Value {
     let advice = |entry: &Entry| match (entry.key.as_str(), group.is_managed) {
         ("node-labels", _) => Some("use the group's `labels`"),
         ("node-taints", _) => Some("use the group's `taints`"),
@@ -33,11 +37,8 @@ fn without(
     advice: impl Fn(&Entry) -> Option<&'static str>,
     findings: &mut Vec<Finding>,
 ) -> Value {
-    findings.extend(
-        map.entries()
-            .iter()
-            .filter_map(|it| advice(it).map(|help| EKSCTL.refuses(it).help(help).fix(None))),
-    );
+    let refusal = |entry| advice(entry).map(|help| EKSCTL.refuses(entry).help(help).fix(None));
+    findings.extend(map.entries().iter().filter_map(refusal));
     except(map, |it| advice(it).is_some())
 }
 

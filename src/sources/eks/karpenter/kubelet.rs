@@ -34,7 +34,7 @@ pub const KARPENTER: Installer = Installer {
         ..Dialect::PLAIN
     },
     place_for_fields: Some("in the node class's `userData`"),
-    ..Installer::named("Karpenter", 37)
+    ..Installer::named("Karpenter", 36)
 };
 
 /// The column of the APIs before `v1`.
@@ -84,7 +84,7 @@ pub fn settings(
         entry => entry,
     });
     let passed = written.iter().filter(|entry| is_passed(entry)).cloned();
-    Some(Value { data: Data::Map(entries.chain(passed).collect()), ..map.clone() })
+    Some(map.with(Data::Map(entries.chain(passed).collect())))
 }
 
 /// Before `v1` an amount is a Quantity, which may be a bare number.
@@ -96,8 +96,7 @@ fn amounts(decoder: &mut Decoder, Entry { value, .. }: &Entry, _: &Value) -> Opt
 }
 
 fn expression(karpenter: &Installer, Entry { key, value, .. }: &Entry) -> Option<Finding> {
-    let text =
-        value.as_text().filter(|text| !text.has_hole() && karpenter.dialect.column != OLDER)?;
+    let text = value.known().filter(|_| karpenter.dialect.column != OLDER)?;
     let is_expression = text.contains(['(', '*', '/', '?'])
         || [" + ", " - "].iter().any(|sign| text.contains(sign))
         || text == "vcpus";
@@ -117,7 +116,7 @@ pub fn with_first_server(settings: &Value, findings: &mut Vec<Finding>) -> Value
                 "Karpenter passes only the first address of `clusterDNS` to this family of image";
             let finding = IGNORED_BY_INSTALLER.at(second.span.clone(), message).field(key.as_str());
             findings.push(finding.help("remove the others, or use Amazon Linux 2023"));
-            Value { data: Data::List([first.clone()].into()), ..value.clone() }
+            value.with(Data::List([first.clone()].into()))
         }
         _ => value.clone(),
     })
@@ -131,31 +130,20 @@ pub fn as_flags(settings: &Value, mut node: Node) -> Node {
             node.args.push(Arg::Word(Text::hole(&key.span())));
             continue;
         };
-        let flag = FlagSpec::all()
-            .iter()
-            .find(|flag| flag.eventual_field() == Some(field) && field != ClusterDns);
+        let flag = FlagSpec::all().iter().find(|flag| flag.eventual_field() == Some(field));
+        let is_string = |pair: &Entry| pair.value.is_unknown() || pair.value.as_text().is_some();
         let is_map = field.spec().first_type() == Type::StringMap;
-        match (flag, &value.data) {
-            (Some(flag), Data::Map(pairs))
-                if is_map
-                    && pairs
-                        .iter()
-                        .all(|pair| pair.value.is_unknown() || pair.value.as_text().is_some()) =>
-            {
-                node.args.extend(pairs_flag(
-                    flag.name,
-                    &pair_separator(Some(field)).to_string(),
-                    entry,
-                ))
+        let fits = match &value.data {
+            Data::Map(pairs) => is_map && pairs.iter().all(is_string),
+            data => value.is_unknown() || !is_map && matches!(data, Data::Int(_) | Data::Bool(_)),
+        };
+        // The DNS address goes into the file, and a value of the wrong type is reported as a file's.
+        match (flag.filter(|_| fits && field != ClusterDns), value.scalar_text()) {
+            (None, _) => in_file.push(assign(field, key, value.clone())),
+            (Some(flag), Some(text)) => node.args.push(built_flag(flag.name, key, &text)),
+            (Some(flag), None) => {
+                node.args.extend(pairs_flag(flag.name, pair_separator(Some(field)), entry))
             }
-            (Some(flag), data)
-                if value.is_unknown()
-                    || !is_map && matches!(data, Data::Int(_) | Data::Bool(_)) =>
-            {
-                node.args.extend(value.scalar_text().map(|text| built_flag(flag.name, key, &text)))
-            }
-            // The DNS address goes into the file, and a value of the wrong type is reported as a file's.
-            _ => in_file.push(assign(field, key, value.clone())),
         }
     }
     node.documents.push(Document::assignments(in_file));

@@ -11,10 +11,10 @@ use crate::artifacts::config::anchor;
 use crate::artifacts::{Selected, Selector};
 use crate::finding::{Finding, Severity};
 use crate::kubelet::catalog::Field::{self, ClusterDns, MaxPods, RegisterWithTaints};
-use crate::kubelet::{Arg, Extent, Node, Reader};
-use crate::sources::installer::{IGNORED_BY_INSTALLER, fragment, is_kind, items_at, node_name};
+use crate::kubelet::{Arg, Extent, Node};
+use crate::sources::installer::{IGNORED_BY_INSTALLER, fragment, is_kind, node_name};
 use crate::sources::{Context, Found, bottlerocket};
-use crate::syntax::{Entry, HOLE, Value};
+use crate::syntax::{Entry, HOLE, Span, Value};
 pub use kubelet::KARPENTER;
 
 pub const GROUP: &str = "karpenter.sh/v1";
@@ -65,21 +65,16 @@ pub fn read<'a>(selected: &Selected<'a>, object: &'a Value, context: &Context, f
     let is_whole = ["spec.amiSelectorTerms", "spec.template.spec.nodeClassRef"]
         .iter()
         .any(|it| object.at(it).is_some());
-    let alias = items_at(object, "spec.amiSelectorTerms").iter().find_map(|term| term.get("alias"));
+    let alias = object.items_at("spec.amiSelectorTerms").iter().find_map(|term| term.get("alias"));
     let name = object.at("spec.amiFamily").or(alias);
     let (family, user_data) = (Family::named(name), object.at("spec.userData"));
     let (older, mut settings) = (KARPENTER.in_column(kubelet::OLDER), None);
     match object.at(path).and_then(|spec| spec.entry(key)) {
         Some(kubelet) if has_settings => {
-            let (karpenter, passes_any_field) =
-                (if is_v1 { KARPENTER } else { older }, family == Family::Al2023 && is_v1);
-            settings = kubelet::settings(
-                &karpenter,
-                kubelet,
-                is_whole,
-                passes_any_field,
-                &mut found.findings,
-            )
+            let karpenter = if is_v1 { KARPENTER } else { older };
+            let passes_any = family == Family::Al2023 && is_v1;
+            settings =
+                kubelet::settings(&karpenter, kubelet, is_whole, passes_any, &mut found.findings)
         }
         Some(kubelet) => {
             let owner = if is_v1 { "EC2NodeClass" } else { "NodePool or Provisioner" };
@@ -87,7 +82,7 @@ pub fn read<'a>(selected: &Selected<'a>, object: &'a Value, context: &Context, f
             found.findings.push(finding.help(format!("move it to the {owner}")));
             let known = kubelet::settings(&older, kubelet, false, false, &mut Vec::new());
             found.nodes.push(Node {
-                documents: Vec::from_iter(known.map(|it| fragment(&it, Reader::FRAGMENT))),
+                documents: Vec::from_iter(known.map(|it| fragment(&it))),
                 assumption: Some(ONCE_USED),
                 ..EKS.partial_node(node_name(object, "metadata.name"), kubelet.key.span())
             });
@@ -115,13 +110,12 @@ pub fn read<'a>(selected: &Selected<'a>, object: &'a Value, context: &Context, f
         Family::Windows => settings.map(|it| kubelet::as_flags(it, Image::Windows.node(place))),
         Family::Custom => {
             nodes.extend(nodeadm::node(Image::Nodeadm, &kubelets));
-            settings
-                .map(|it| for_custom_image(it, EKS.partial_node(&place.file.name, place.clone())))
+            settings.map(|all| for_custom_image(all, place))
         }
         // A pool does not show its family, and only a merge over the image's settings holds for all.
         Family::Unknown if kubelets.is_empty() => settings.map(|it| {
             let mut node = Image::Script.node(place);
-            node.documents.push(fragment(it, Reader::FRAGMENT));
+            node.documents.push(fragment(it));
             node
         }),
         Family::Al2023 | Family::Unknown => {
@@ -171,24 +165,18 @@ fn untainted<'a>(
         "Karpenter adds no taint to a `Custom` image, and `userData` does not register `{UNREGISTERED}`, so pods can land on a node before it has its pool's labels and taints"
     );
     let finding = IGNORED_BY_INSTALLER.at(family.span.clone(), message).field("registerWithTaints");
-    Some(
-        finding
-            .help(format!("have the kubelet register with the taint `{UNREGISTERED}:NoExecute`")),
-    )
+    let help = format!("have the kubelet register with the taint `{UNREGISTERED}:NoExecute`");
+    Some(finding.help(help))
 }
 
-fn for_custom_image(settings: &Value, mut node: Node) -> Node {
-    for entry in settings
-        .entries()
-        .iter()
-        .filter(|it| !FOR_SCHEDULING.contains(&it.key.as_str()) && !it.key.has_hole())
-    {
-        let finding = KARPENTER
-            .ignores(&entry.key, "passes only `userData` to an image of the family `Custom`");
-        node.findings.push(finding.help("set it there"));
+fn for_custom_image(settings: &Value, anchor: Span) -> Node {
+    let mut node = EKS.partial_node(anchor.file.name.clone(), anchor);
+    let keys = settings.entries().iter().map(|entry| &entry.key);
+    for key in keys.filter(|key| !FOR_SCHEDULING.contains(&key.as_str()) && !key.has_hole()) {
+        let why = "passes only `userData` to an image of the family `Custom`";
+        node.findings.push(KARPENTER.ignores(key, why).help("set it there"));
     }
-    node.documents.push(fragment(settings, Reader::FRAGMENT));
-    node
+    Node { documents: vec![fragment(settings)], ..node }
 }
 
 /// Karpenter's NodeConfig comes after the user's. It always has `maxPods`, the DNS address and the taints.
@@ -210,7 +198,7 @@ fn with_own_node_config(
         node.findings.extend(node.args.iter().filter_map(replaced_taints));
         lay_drop_in(&mut node, KARPENTER.computes(&ALWAYS_SET.map(|(field, ..)| field)));
     }
-    settings.into_iter().for_each(|it| lay_drop_in(&mut node, fragment(it, Reader::FRAGMENT)));
+    settings.into_iter().for_each(|it| lay_drop_in(&mut node, fragment(it)));
     node
 }
 
@@ -219,10 +207,6 @@ fn replaced_taints(arg: &Arg) -> Option<Finding> {
     flag.strip_prefix("--register-with-taints=")
         .filter(|it| !it.contains(UNREGISTERED) && !flag.has_hole())?;
     let message = "this flag replaces Karpenter's taints, so the node registers without the NodePool's and `karpenter.sh/unregistered`";
-    Some(
-        IGNORED_BY_INSTALLER
-            .at(flag.span(), message)
-            .field("registerWithTaints")
-            .help(TAINT_THE_POOL),
-    )
+    let finding = IGNORED_BY_INSTALLER.at(flag.span(), message).field("registerWithTaints");
+    Some(finding.help(TAINT_THE_POOL))
 }

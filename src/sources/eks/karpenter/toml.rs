@@ -34,7 +34,7 @@ pub fn node<'a>(
     let parsed = parts.first().map(|it| it.artifact.parsed());
     let written = parsed.as_ref().and_then(|it| bottlerocket::kubernetes(it.documents.first()?));
     let place = written.map(|it| it.key.span()).or(settings.map(anchor))?;
-    let empty = Value::derived(Data::Map([].into()), &place);
+    let empty = Value::map([], &place);
     let kubernetes = written.map_or(&empty, |it| &it.value);
     let ours = settings.map_or(&[][..], Value::entries);
     let winner = |entry: &Entry| {
@@ -77,14 +77,12 @@ fn field_of(key: &str) -> Option<Field> {
 /// Bottlerocket itself takes either type.
 fn mistyped(Entry { key, value, .. }: &Entry) -> Option<Finding> {
     match (key.as_str(), &value.data) {
-        (
-            "image-gc-high-threshold-percent" | "image-gc-low-threshold-percent",
-            Data::Int(0..=100),
-        ) => Some(KARPENTER.needs_string(key, value)),
+        (name, Data::Int(0..=100)) if field_of(name).is_some() && name.ends_with("-percent") => {
+            Some(KARPENTER.needs_string(key, value))
+        }
         ("cluster-dns-ip", Data::List(_)) => Some(KARPENTER.needs(key, value, "one string")),
         ("node-taints", Data::Map(taints)) => {
-            let taint =
-                taints.iter().find(|it| it.value.as_text().is_some() && !it.value.is_unknown())?;
+            let taint = taints.iter().find(|it| it.value.known().is_some())?;
             Some(KARPENTER.needs(&taint.key, &taint.value, "a list").help(TAINT_THE_POOL))
         }
         _ => None,
@@ -95,6 +93,7 @@ fn lost(Entry { key, value, .. }: &Entry, overwrites: bool) -> Option<Finding> {
     let always = |wanted| {
         ALWAYS_SET.iter().find(|(field, ..)| *field == wanted).map(|&(_, why, help)| (why, help))
     };
+    let meant = BOTTLEROCKET.meant("", key).map(|meant| format!("write `{meant}`"));
     let (because, help) = match key.as_str() {
         "max-pods" if overwrites => always(Field::MaxPods)?,
         "cluster-dns-ip" if overwrites && !value.is_unknown() => always(Field::ClusterDns)?,
@@ -104,15 +103,8 @@ fn lost(Entry { key, value, .. }: &Entry, overwrites: bool) -> Option<Finding> {
         name if DROPPED.contains(&name) => {
             ("drops it from the user data, up to 1.14", "remove it, or use the family `Custom`")
         }
-        name if bottlerocket::is_setting(name) || key.has_hole() => return None,
-        name => {
-            let help = BOTTLEROCKET
-                .meant("", name)
-                .map_or("remove it".into(), |meant| format!("write `{meant}`"));
-            return Some(
-                KARPENTER.ignores(key, "drops a setting that it does not know").help(help),
-            );
-        }
+        name if BOTTLEROCKET.find(name).is_some() || key.has_hole() => return None,
+        _ => ("drops a setting that it does not know", meant.as_deref().unwrap_or("remove it")),
     };
     Some(KARPENTER.ignores(key, because).help(help))
 }

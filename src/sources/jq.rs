@@ -50,8 +50,17 @@ fn filter(command: &Command) -> Option<&Text> {
 fn patch(step: &Text) -> Option<Value> {
     let (path, value) = step.trimmed().cut('=')?;
     let path = path.part(path.trim_end_matches([' ', '+']).strip_prefix('.')?);
-    let is_plain = path.chars().all(|letter| letter.is_alphanumeric() || letter == '.');
-    let keys: Vec<_> = path.parts('.').filter(|key| !key.is_empty()).collect();
+    // Every other piece is a key in quotes, which may have dots.
+    let pieces = path.parts('"').zip([false, true].into_iter().cycle());
+    let keys = pieces.flat_map(|(piece, is_quoted)| {
+        Vec::from_iter(piece.parts(if is_quoted { '"' } else { '.' }))
+    });
+    let keys: Vec<_> = keys.filter(|key| !key.is_empty()).collect();
+    let is_plain = path
+        .split('"')
+        .step_by(2)
+        .flat_map(str::chars)
+        .all(|one| one.is_alphanumeric() || one == '.');
     let nest = |inner: Value, key: Text| Value {
         span: key.span().to(&inner.span),
         style: inner.style,

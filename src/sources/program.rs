@@ -4,7 +4,7 @@
 use super::installer::{flag_words, guess, options};
 use super::{Context, Found, Rank, Read, Source, bottlerocket};
 use crate::artifacts::config::anchor;
-use crate::artifacts::{Format, Selected, Selector};
+use crate::artifacts::{Format, Selected, Selector, is_vendored};
 use crate::files::path::ending;
 use crate::kubelet::{Arg, Extent, KIND, Node};
 use crate::syntax::literals::{Literal, objects};
@@ -25,8 +25,8 @@ const FLAGS: &str = "--kubelet-extra-args";
 
 fn read(selected: &[Selected], _: &Context, found: &mut Found) {
     for file in selected.iter().map(|one| one.artifact) {
-        let literals = file.literals();
         // The items of one list are one node's.
+        let literals = file.literals();
         for list in literals.chunk_by(|one, next| one.name.span() == next.name.span()) {
             let args: Vec<_> = list.iter().flat_map(args_in).collect();
             if guess::are_kubelets(&args) {
@@ -35,7 +35,8 @@ fn read(selected: &[Selected], _: &Context, found: &mut Found) {
             }
         }
         // Go's keys have capitals, so its objects are never a config.
-        let (language, is_read) = (ending(file.name()), !literals.is_empty());
+        let (language, is_read) =
+            (ending(file.name()), !file.is_test() && !is_vendored(file.name()));
         let objects = (is_read && language != "go").then(|| objects(&file.text, language == "nix"));
         let of_json =
             |one: &Literal| Some(Entry::new(one.name.clone(), json::parse(&one.text).ok()?));

@@ -33,7 +33,8 @@ pub fn literals(code: &Text, is_nix: bool) -> Vec<Literal> {
     for token in tokens(code, is_nix) {
         let is_string = matches!(token, Token::String(_));
         match token {
-            Token::Word(word) => name = word,
+            Token::Word(word) if word.len() > 1 => name = word,
+            Token::Word(_) => {}
             Token::String(text) => {
                 let owner = owners.last().unwrap_or(&none).clone();
                 found.push(Literal { text, name: name.clone(), owner });

@@ -109,3 +109,56 @@ fn rke_has_the_keys_for_windows_on_linux_too() {
     let found = crate::repo::Repo::new().with("cluster.yml", cluster).findings("-k 1.28");
     assert_eq!(found, crate::repo::NONE);
 }
+
+#[test]
+fn what_a_service_takes_gives_no_fault() {
+    for (name, text) in [
+        (
+            "gke.yaml",
+            "linuxConfig: {}\nkubeletConfig: {containerLogMaxWorkers: 2, reservedSystemCpus: '0'}\n",
+        ),
+        (
+            "aks.json",
+            r#"{"podMaxPids": 4096, "allowedUnsafeSysctls": ["[variables('a')]"], "kubeReserved": {"memoryMB": 900}, "hardEvictionThreshold": {}}"#,
+        ),
+        ("user-data.toml", "[settings.kubernetes]\nmax-pods = 50\nfail-cgroup-v1 = false\n"),
+    ] {
+        let report = Repo::new().with(name, text).json("-k 1.35 .");
+        assert_eq!(report["nodes"].as_array().unwrap().len(), 1, "{name}");
+        assert_eq!(
+            [&report["summary"]["errors"], &report["summary"]["warnings"]],
+            [0, 0],
+            "{report}"
+        );
+    }
+}
+
+#[test]
+fn openshift_passes_on_reserved_pids_once_it_has_a_drop_in() {
+    let text = "apiVersion: machineconfiguration.openshift.io/v1\nkind: KubeletConfig\n\
+                spec:\n  kubeletConfig:\n    systemReserved: {pid: '1000'}\n";
+    let is_lost = |options| {
+        let found = Repo::new().with("a.yaml", text).findings(options);
+        found.contains(&"a.yaml:5 warning ignored-by-installer".to_owned())
+    };
+    assert_eq!(["-k 1.35", "-k 1.36"].map(is_lost), [true, false]);
+}
+
+#[test]
+fn kops_gives_pods_the_address_of_a_node_local_cache() {
+    let text = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nspec:\n  \
+                kubeDNS: {nodeLocalDNS: {enabled: true}}\n";
+    assert_eq!(effective("cluster.yaml", text)["clusterDNS"][0], "169.254.20.10");
+}
+
+#[test]
+fn a_key_of_the_installers_among_the_kubelets_belongs_one_level_up() {
+    for text in [
+        "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec: {kubelet: {config: {flags: [--v=2]}}}\n",
+        "machine: {kubelet: {extraConfig: {extraArgs: {v: '2'}}}}\n",
+    ] {
+        let report = Repo::new().with("a.yaml", text).json("-k 1.34 .");
+        let help = report["findings"][0]["help"].as_str().unwrap();
+        assert!(help.starts_with("move it one level up"), "{help}");
+    }
+}

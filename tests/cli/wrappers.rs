@@ -222,6 +222,21 @@ fn a_programs_literals_are_a_guess_and_nixs_are_not() {
         ("a.nix", format!("{{ text = ''\n{config}  ''; }}\n"), "a.nix:4 error"),
         ("a.ts", "add({ kubeletExtraArgs: '--max-pods=-77' });\n".into(), "a.ts:1 warning"),
         ("a.nix", "{ flags = [ \"--kubelet-arg=max-pods=-77\" ]; }\n".into(), "a.nix:1 error"),
+        ("a.nix", "{ kubelet = { extraOpts = \"--max-pods=-77\"; }; }\n".into(), "a.nix:1 error"),
+        ("a.nix", "{ s.kubelet.extraOpts = \"--max-pods=-77\"; }\n".into(), "a.nix:1 error"),
+        ("a.ts", "add({ kubeletConfig: { maxPods: -77, port } });\n".into(), "a.ts:1 warning"),
+        (
+            "a.pp",
+            "$c = {'kind' => 'KubeletConfiguration', 'maxPods' => -77}\n".into(),
+            "a.pp:1 warning",
+        ),
+        ("a.rb", "{ \"kubelet_config\" => '{\"maxPods\": -77}' }\n".into(), "a.rb:1 warning"),
+        (
+            "a.py",
+            format!("text = f\"\"\"\n{config}    {{a if b else ''}}\\\n\"\"\"\n"),
+            "a.py:4 warning",
+        ),
+        ("a.sh", "jq '. += {\"maxPods\": -77}' config.json # kubelet\n".into(), "a.sh:1 warning"),
         ("a.sh", "jq '.maxPods = -77' /etc/kubelet/config.json > new\n".into(), "a.sh:1 warning"),
         ("a.sh", "F=/etc/kubernetes/kubelet/c.json\njq .maxPods=-77 $F\n".into(), "a.sh:2 error"),
     ] {

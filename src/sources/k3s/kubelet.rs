@@ -32,7 +32,7 @@ pub const K3S: Installer = Installer {
     defaults: &[SETTINGS, COMPUTED, FLAGS],
     overwrites: ONCE_FLAGS,
     place_for_fields: Some("in a file that `kubelet-arg: config=FILE` names"),
-    ..Installer::named("k3s", 37).for_linux()
+    ..Installer::named("k3s", 32).for_linux()
 };
 
 /// RKE2 runs k3s's agent, with some more flags.

@@ -8,7 +8,7 @@ use crate::kubelet::{Node, Os, Stated};
 use crate::sources::installer::table::Limit::{Between, OneOf};
 use crate::sources::installer::table::*;
 use crate::sources::installer::{converted, except, map_values, node_name};
-use crate::syntax::{Data, Entry, Span, Value};
+use crate::syntax::{Data, Span, Value};
 
 /// In Terraform's names. Its provider leaves a zero out of the request.
 pub const AKS: Installer =
@@ -81,7 +81,7 @@ pub fn node(aks: &Installer, pool: &Value, config: &Value, anchor: Span) -> Node
     let mut node = aks.partial_node(anchor.file.name.clone(), anchor);
     let os = pool.text_at("os_type").or(pool.text_at("osType")).filter(|os| **os == "Windows");
     let aks = &Installer { keys: if os.is_some() { WINDOWS_KEYS } else { LINUX_KEYS }, ..*aks };
-    let block = aks.read_closed(&mut node, &map_values(config, unless_expression));
+    let block = aks.read_closed(&mut node, &without_expressions(config));
     let limit = pool.entry("max_pods").or(pool.entry("maxPods"));
     limit_pods(&mut node, limit.filter(|_| !std::ptr::eq(pool, config)));
     node.os = os.map(|os| Stated { value: Os::Windows, span: os.span() });
@@ -97,10 +97,15 @@ pub fn node(aks: &Installer, pool: &Value, config: &Value, anchor: Span) -> Node
 }
 
 /// In an ARM template, a string in brackets is worked out before AKS sees it.
-fn unless_expression(Entry { value, .. }: &Entry) -> Value {
-    match value.as_text().is_some_and(|text| text.starts_with('[') && text.ends_with(']')) {
-        true => converted(value, Data::Unknown),
-        false => value.clone(),
+fn without_expressions(value: &Value) -> Value {
+    match &value.data {
+        Data::String(text) if text.starts_with('[') && text.ends_with(']') => {
+            converted(value, Data::Unknown)
+        }
+        Data::List(items) => {
+            value.with(Data::List(items.iter().map(without_expressions).collect()))
+        }
+        _ => map_values(value, |entry| without_expressions(&entry.value)),
     }
 }
 

@@ -8,13 +8,13 @@ mod terraform;
 use super::installer::{
     IGNORED_BY_INSTALLER, Installer, assigned, coerced, entry_in_any_case, has_unseen_keys, is_kind,
 };
-use super::{Context, Found, Rank, Read, Source, names};
+use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::config::anchor;
 use crate::artifacts::{Format, Selected, Selector, declares, name_with};
 use crate::files::path::base_name;
 use crate::kubelet::Node;
 use crate::kubelet::catalog::Field;
-use crate::syntax::{Data, Entry, Span, Value};
+use crate::syntax::{Data, Entry, Span, Style, Value};
 pub(super) use {aks::AKS, gke::GKE};
 
 pub(super) const SOURCE: Source = Source {
@@ -82,7 +82,9 @@ fn has_own_name(service: &Installer, other: &Installer, config: &Value) -> bool 
 }
 
 fn is_aks_config(config: &Value) -> bool {
-    config.get("kind").or(config.get(KEY)).is_none() && is_mostly_of(&aks::API, config)
+    config.style == Style::Json
+        && config.get("kind").or(config.get(KEY)).is_none()
+        && is_mostly_of(&aks::API, config)
 }
 
 /// The file that `az aks` takes as `--kubelet-config`. Its docs give it a name, which `az` does not go by.

@@ -155,3 +155,15 @@ fn the_last_of_an_objects_repeated_keys_counts() {
     let repo = Repo::new().with("main.tf", nodes("local.a.pods")).with("locals.tf", locals);
     assert_eq!(faults(&repo, ""), ["locals.tf:4 error out-of-range"]);
 }
+
+#[test]
+fn a_terragrunt_unit_that_does_not_parse_is_named() {
+    let unit = "terraform {\n  source = \"..\"\n}\ninputs = { pods = -1 }\n";
+    for (text, line) in [(format!("{unit}}}\n"), 5), (unit.replace('\n', "\r"), 1)] {
+        let found = module().with("prod/terragrunt.hcl", text).findings("-k 1.31");
+        assert!(
+            found.contains(&format!("prod/terragrunt.hcl:{line} info unchecked-settings")),
+            "{found:?}"
+        );
+    }
+}

@@ -1,28 +1,53 @@
 //! A baseline is a file of the findings that a team has accepted for now.
 
-mod entry;
-
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
-use serde_json::{json, value::RawValue};
+use serde::{Deserialize, Serialize};
 
+use super::fingerprint::{Fingerprint, key_before, text_at_fault};
 use super::{atomic, failure, folder_of, moved};
 use crate::files::path::{relative, resolved};
 use crate::files::{display_name, normalize};
 use crate::finding::{Failure, Finding, Severity};
 use crate::lint::{NodeSummary, Report};
 use crate::rules::run::STALE_BASELINE_ENTRY;
-use crate::syntax::{FileKind, SourceFile, Span};
-use entry::{Entry, Hash, merge};
-
-const FORMAT: u32 = 2;
+use crate::syntax::{FileKind, Nesting, SourceFile, Span, Text, Value, json};
 
 pub(super) struct Baseline {
     folder: PathBuf,
     /// In their [`Entry::order`].
     entries: Vec<Entry>,
+}
+
+/// One fault in one file.
+#[derive(Clone, Serialize, Deserialize)]
+struct Entry {
+    /// From the baseline's own folder.
+    file: String,
+    rule: String,
+    #[serde(flatten)]
+    hash: Hash,
+    severity: Severity,
+    count: usize,
+    /// Those that an error reached.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    nodes: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    environments: BTreeSet<String>,
+    #[serde(skip)]
+    span: Option<Span>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Hash {
+    /// Of the settings and values involved.
+    Settings(String),
+    /// Format 1's. A hash cannot be turned back, so it stays until its file is accepted anew.
+    Fingerprint(String),
 }
 
 /// Whether the run would have reported a rule's findings in a file, given by its [`real`] path.
@@ -40,7 +65,7 @@ impl Baseline {
 
     /// Accepts a report's findings, and counts those that stay accepted outside the run's scope.
     pub fn write(path: &Path, report: &Report, scope: Scope) -> Result<usize, Failure> {
-        let write = || {
+        let write = || -> io::Result<usize> {
             let bytes = atomic::read(path).unwrap_or_default();
             let old = parse(path, &bytes).ok().or_else(|| is_damaged(&bytes).then(Vec::new));
             let old = old.ok_or(io::Error::other("it holds something else; remove it first"))?;
@@ -50,14 +75,12 @@ impl Baseline {
             merge(&mut entries, usize::saturating_add);
             entries.extend(old.entries.iter().filter(|entry| !old.is_in(scope, entry)).cloned());
             merge(&mut entries, usize::max);
-            let text = format!("{:#}\n", json!({"version": FORMAT, "findings": entries}));
+            let text = format!("{:#}\n", serde_json::json!({"version": 2, "findings": entries}));
             atomic::write(path, text.as_bytes(), || Ok(()))?;
             Ok(entries.iter().map(|entry| entry.count).fold(0, usize::saturating_add))
         };
-        let kept = write().map(|accepted| accepted - report.findings.len());
-        kept.map_err(|error: io::Error| {
-            failure(path, format!("cannot write the baseline: {error}"))
-        })
+        let failed = |error| failure(path, format!("cannot write the baseline: {error}"));
+        write().map(|accepted| accepted - report.findings.len()).map_err(failed)
     }
 
     /// Takes out the findings that it holds, and gives one for each entry in scope that is not needed.
@@ -139,28 +162,82 @@ impl Baseline {
     }
 }
 
+impl Entry {
+    fn order(&self) -> (&str, &str, &Hash, Severity) {
+        (&self.file, &self.rule, &self.hash, self.severity)
+    }
+}
+
+/// Sorts entries, and makes one of those for the same fault.
+fn merge(entries: &mut Vec<Entry>, count: fn(usize, usize) -> usize) {
+    entries.sort_by(|one, other| one.order().cmp(&other.order()));
+    entries.dedup_by(|repeat, kept| {
+        let is_same = repeat.order() == kept.order();
+        if is_same {
+            kept.count = count(kept.count, repeat.count);
+            kept.nodes.append(&mut repeat.nodes);
+            kept.environments.append(&mut repeat.environments);
+        }
+        is_same
+    });
+}
+
+impl Hash {
+    fn of(finding: &Finding) -> Self {
+        let mut parts: BTreeSet<_> = finding.involves.iter().cloned().collect();
+        let is_missing = finding.missing_from.is_some();
+        for span in finding.spans().skip(is_missing.into()) {
+            for setting in finding.written_at(span) {
+                let value = &setting.value;
+                // A finding points at the key of a value that takes several lines.
+                let is_whole = span.nesting >= Nesting::StandIn
+                    || span.range() == value.span.range()
+                    || !value.span.contains(span) && value.span.line() < value.span.end().line;
+                let text = if is_whole { plain(value) } else { span.source().into() };
+                parts.insert(format!("{}={text}", setting.key));
+            }
+        }
+        if !is_missing && finding.written_at(&finding.span).next().is_none() {
+            parts.insert(format!("{}={}", key_before(&finding.span), finding.span.source()));
+        }
+        let words = finding.field.iter().chain(&parts).flat_map(|part| part.split_whitespace());
+        Self::Settings(Fingerprint::hash(words).to_string())
+    }
+
+    /// Those that either release may have given the fault, under the rule that had it then.
+    fn in_format_1(finding: &Finding, rule: &str) -> Vec<Self> {
+        let (field, (key, text)) = (finding.field.as_deref().unwrap_or(""), text_at_fault(finding));
+        // The message of a finding in a blob may since have been given a condition in front.
+        let conditions = text.match_indices(": ").filter(|_| finding.span.inner_line().is_some());
+        let texts = conditions.map(|(at, _)| ("", &text[at + 2..])).chain([(key, text)]);
+        // A fault that moved may have had the key at fault in its field.
+        let fields = [field, &format!("{field}.{text}")];
+        let all =
+            texts.flat_map(|text| fields.map(|field| Fingerprint::of_parts(rule, field, text)));
+        all.map(|fingerprint| Self::Fingerprint(fingerprint.to_string())).collect()
+    }
+}
+
+/// A value without its quotes, layout and comments.
+fn plain(value: &Value) -> String {
+    let entries = value.entries().iter().map(|one| format!("{}:{}", one.key, plain(&one.value)));
+    let parts: Vec<_> = value.items().iter().map(plain).chain(entries).collect();
+    value.scalar_text().map_or_else(|| format!("[{}]", parts.join(",")), |text| text.to_string())
+}
+
 fn parse(path: &Path, bytes: &[u8]) -> io::Result<Vec<Entry>> {
-    #[derive(serde::Deserialize)]
-    struct Document<Findings> {
-        version: u32,
-        findings: Findings,
-    }
-    let file =
-        SourceFile::decode(display_name(&normalize(path)), FileKind::Disk(path.into()), bytes);
-    let Document::<&RawValue> { version, findings } = serde_json::from_str(&file.text)?;
-    if !(1..=FORMAT).contains(&version) {
-        let known = format!("it has version {version}, and this kubelet-lint reads up to {FORMAT}");
-        return Err(io::Error::other(known));
-    }
+    let name = display_name(&normalize(path));
+    let text = Text::of_file(&SourceFile::decode(name, FileKind::Disk(path.into()), bytes));
+    let tree = json::parse(&text).map_err(|error| io::Error::other(error.message))?;
+    let rows = match (tree.get("version").map(|one| one.span.source()), tree.get("findings")) {
+        (Some("1" | "2"), Some(rows)) => Ok(rows.items()),
+        (Some(other), Some(_)) => Err(format!("it has version {other}; the newest known is 2")),
+        _ => Err("it has no `version` and `findings`".into()),
+    };
     let mut entries = Vec::new();
-    for row in
-        serde_json::from_str::<Vec<&RawValue>>(findings.get())?.into_iter().map(RawValue::get)
-    {
-        let entry: Entry = serde_json::from_str(row)?;
-        let count = row.rsplit("\"count\"").next().unwrap_or(row).trim_start_matches([' ', ':']);
-        let start = count.as_ptr().addr() - file.text.as_ptr().addr();
-        let span = Some(Span::new(&file, start..start + entry.count.to_string().len()));
-        entries.push(Entry { span, ..entry });
+    for row in rows.map_err(io::Error::other)? {
+        let span = row.get("count").map(|count| count.span.clone());
+        entries.push(Entry { span, ..serde_json::from_str(row.span.source())? });
     }
     merge(&mut entries, usize::saturating_add);
     Ok(entries)
@@ -171,7 +248,7 @@ fn is_damaged(bytes: &[u8]) -> bool {
     let words = bytes.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
     let start = Vec::from_iter(words.take(4)).concat();
     let header = |version| format!("{{\"version\":{version},\"findings\":");
-    start.is_empty() || (1..=FORMAT).any(|version| start == header(version).as_bytes())
+    start.is_empty() || [1, 2].into_iter().any(|version| start == header(version).as_bytes())
 }
 
 /// A file's path with the links among its folders followed.

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::sensitive;
 use crate::finding::{Finding, Secrecy, Written};
 use crate::kubelet::catalog::Field;
 use crate::project::is_syntax_error;
@@ -176,7 +175,6 @@ pub fn hide_in(finding: &mut Finding) {
     let secrets: HashSet<_> = shown.secrets.iter().flat_map(|secret| runs(secret)).collect();
     let setting = secrecy_of(finding);
     let secrecy = setting.filter(|_| finding.written.is_empty()).unwrap_or(Secrecy::Plain);
-    sensitive::withhold(finding);
     let hide = |text: &mut String| {
         if !secrets.is_empty() || secrecy != Secrecy::Plain || text.contains("://") {
             *text = masked_message(text, &shown.secrets, &secrets, secrecy);

@@ -85,6 +85,7 @@ pub fn present(findings: &[&Finding]) -> Vec<Finding> {
     let present = |&finding: &&Finding| {
         let mut finding = finding.clone();
         finding.related.truncate(MAX_RELATED);
+        super::sensitive::withhold(&mut finding);
         super::secrets::hide_in(&mut finding);
         super::lookalikes::name_in(&mut finding);
         let optional = [&mut finding.help, &mut finding.label, &mut finding.field];

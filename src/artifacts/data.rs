@@ -45,7 +45,8 @@ pub(super) fn parse(text: &Text) -> (Parsed, Vec<Value>) {
         let is_root = text.span().range().start == 0;
         text.lines().all(has_only_quoted_holes)
             && (is_root || !is_format_string(text))
-            && masked.is_none_or(|it| !it.has_branches && !may_be_rendered_away(error, text))
+            && masked
+                .is_none_or(|masked| !masked.has_branches && !may_be_rendered_away(error, text))
     });
     values.extend(error.as_ref().map(|error| Value::derived(Data::Unknown, &error.span)));
     (Parsed { documents: values.clone(), error, is_certain }, values)
@@ -106,8 +107,9 @@ fn read(text: &Text) -> Documents {
 /// Other programs take the same header, so a second document is a fault only beside cloud-init's keys.
 fn user_data(text: &Text) -> Documents {
     let Documents { values, error } = yaml::documents(text, Dialect::Python);
-    let is_its =
-        |it: &Value| ["write_files", "runcmd", "bootcmd"].iter().any(|key| it.get(key).is_some());
+    let is_its = |value: &Value| {
+        ["write_files", "runcmd", "bootcmd"].iter().any(|key| value.get(key).is_some())
+    };
     match &values[..] {
         [first, second, ..] if error.is_none() && is_its(first) => {
             let error = SyntaxError::new(
@@ -154,10 +156,10 @@ fn without_variables(value: &Value) -> Value {
         Data::String(text) => Data::String(masked(text)),
         Data::List(items) => Data::List(items.iter().map(without_variables).collect()),
         Data::Map(entries) => {
-            let entry = |it: &Entry| Entry {
-                key: masked(&it.key),
-                value: without_variables(&it.value),
-                merged: it.merged,
+            let entry = |entry: &Entry| Entry {
+                key: masked(&entry.key),
+                value: without_variables(&entry.value),
+                merged: entry.merged,
             };
             Data::Map(entries.iter().map(entry).collect())
         }

@@ -211,7 +211,10 @@ impl<'a> Search<'a, '_> {
         }
         if let Content::Data(parsed) = artifact.content() {
             let mut children = whole.children();
-            parsed.documents.iter().for_each(|it| self.value(whole, "", it, &mut children));
+            parsed
+                .documents
+                .iter()
+                .for_each(|document| self.value(whole, "", document, &mut children));
             return;
         }
         for command in artifact.commands() {
@@ -239,14 +242,16 @@ impl<'a> Search<'a, '_> {
         }
         let selected = Selected { part: Part::Value(key, value), ..whole };
         let starts =
-            |text: Option<&Text>, start: &str| text.is_some_and(|it| it.starts_with(start));
+            |text: Option<&Text>, start: &str| text.is_some_and(|text| text.starts_with(start));
         let is_joined = || cloudformation_join(key, value).is_some();
         let is_taken = self.any(|selector| match selector {
             Selector::Kind { group, kind } => {
                 starts(value.text_at("apiVersion"), group)
-                    && value.text_at("kind").is_some_and(|it| kind.is_empty() || it == kind)
+                    && value.text_at("kind").is_some_and(|own| kind.is_empty() || own == kind)
             }
-            Selector::Option(option) => value.items().iter().any(|it| starts(it.as_text(), option)),
+            Selector::Option(option) => {
+                value.items().iter().any(|item| starts(item.as_text(), option))
+            }
             Selector::Value(holds) => holds(value),
             _ => false,
         });
@@ -259,19 +264,23 @@ impl<'a> Search<'a, '_> {
             Selector::Key(key) => value.entry(key).is_some(),
             Selector::KeyWith(part) => value.entries().iter().any(|entry| entry.key.contains(part)),
             Selector::Option(option) => {
-                value.as_text().is_some_and(|it| is_options(it) && it.contains(option))
+                value.as_text().is_some_and(|text| is_options(text) && text.contains(option))
             }
             _ => false,
         }) {
             self.found.push(selected);
         }
-        let is_opened = held.as_ref().is_some_and(|held| held.iter().any(|it| it.path.is_some()));
+        let is_opened =
+            held.as_ref().is_some_and(|held| held.iter().any(|artifact| artifact.path.is_some()));
         held.into_iter().flatten().for_each(|child| self.child(whole, child));
         // A list that makes up a file has been seen as that file.
         if value.items().is_empty() || !is_opened && !is_joined() {
             let key = if key.is_empty() { "-" } else { key };
             value.items().iter().for_each(|item| self.value(whole, key, item, children));
         }
-        value.entries().iter().for_each(|it| self.value(whole, &it.key, &it.value, children));
+        value
+            .entries()
+            .iter()
+            .for_each(|entry| self.value(whole, &entry.key, &entry.value, children));
     }
 }

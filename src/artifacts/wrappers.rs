@@ -93,10 +93,10 @@ impl Opener {
         }
         if let Some(text) = value.as_text().cloned().or_else(|| cloudformation_join(name, value)) {
             let inner = self.string(name, &text, &value.span);
-            self.found.extend(inner.map(|it| Inner {
+            self.found.extend(inner.map(|content| Inner {
                 key: key.cloned(),
                 owner: owner.cloned(),
-                ..it
+                ..content
             }));
             return;
         }
@@ -104,7 +104,7 @@ impl Opener {
         self.machine(value);
         self.task(name, value);
         value.items().iter().for_each(|item| self.visit(key, item, owner));
-        value.entries().iter().for_each(|it| self.visit(Some(&it.key), &it.value, owner));
+        value.entries().iter().for_each(|entry| self.visit(Some(&entry.key), &entry.value, owner));
     }
 
     fn string(&mut self, key: &str, text: &Text, origin: &Span) -> Option<Inner> {
@@ -162,7 +162,7 @@ impl Opener {
         let whole = map.get("contents").map(|_| map);
         self.commands(map, "bootcmd");
         let (deferred, early): (Vec<_>, Vec<_>) =
-            list("write_files").iter().partition(|it| is_set(it, "defer"));
+            list("write_files").iter().partition(|file| is_set(file, "defer"));
         for file in early.into_iter().chain(deferred).chain(list("files")) {
             self.written_file(file);
         }
@@ -190,7 +190,8 @@ impl Opener {
     fn stored_file(&mut self, file: &Value) {
         let Some(path) = file.text_at("path") else { return };
         let contents = file.get("contents").map(|contents| (contents, is_set(file, "append")));
-        let additions = file.get("append").into_iter().flat_map(Value::items).map(|it| (it, true));
+        let additions =
+            file.get("append").into_iter().flat_map(Value::items).map(|addition| (addition, true));
         for (resource, appends) in contents.into_iter().chain(additions) {
             let inline = resource.text_at("inline").or(resource.as_text());
             self.add(file, path, appends, || match (inline, resource.text_at("source")) {
@@ -229,7 +230,7 @@ impl Opener {
         let Some(place) = commands.items().first().map(|first| &first.span) else { return };
         let lines = commands.items().iter().filter_map(|command| match command.items() {
             [] => command.as_text().cloned(),
-            [_shell, option, script] if option.as_text().is_some_and(|it| it == "-c") => {
+            [_shell, option, script] if option.as_text().is_some_and(|word| word == "-c") => {
                 script.as_text().cloned()
             }
             words => Some(Text::concat(words.iter().flat_map(quoted), &command.span)),
@@ -253,13 +254,18 @@ impl Opener {
         content: impl FnOnce() -> Result<Text, SyntaxError>,
     ) {
         is_repeat(item, &mut self.visited);
-        item.entries().iter().filter_map(|it| it.value.as_text()).for_each(|it| _ = self.take(it));
+        item.entries()
+            .iter()
+            .filter_map(|entry| entry.value.as_text())
+            .for_each(|text| _ = self.take(text));
         let content = self.decode(&path.span(), content);
         let mut file = Inner::decoded(content, item.span.clone()).at(path.clone());
         file.machine = Some(self.machines);
         let Some(earlier) = self.paths.get(path.as_str()).map(|&at| &mut self.found[at]) else {
             // An addition to a file of the image makes sense alone only if it names what it sets.
-            if appends && ![KIND, "KUBELET_", "kubelet"].iter().any(|it| file.text.contains(it)) {
+            if appends
+                && ![KIND, "KUBELET_", "kubelet"].iter().any(|marker| file.text.contains(marker))
+            {
                 file.text = Text::hole(&path.span());
             }
             self.paths.insert(path.to_string(), self.found.len());
@@ -278,14 +284,14 @@ impl Opener {
         // Salt gives each argument a map of its own.
         let maps = if key.starts_with("file.") { task.items() } else { std::slice::from_ref(task) };
         let find =
-            |keys: &[&str]| keys.iter().find_map(|key| maps.iter().find_map(|it| it.get(key)));
+            |keys: &[&str]| keys.iter().find_map(|key| maps.iter().find_map(|map| map.get(key)));
         let paths: &[_] =
             if key.starts_with("file.") { &["name"] } else { &["dest", "path", "destination"] };
         let (whole, lines) = (find(&["content", "contents"]), find(&["line", "block", "text"]));
         let Some(path) = find(paths).and_then(Value::as_text) else { return };
         // Only in YAML can a replacement be told to be a whole setting.
-        let replacement = find(&["replace"]).filter(|it| {
-            path.ends_with(".yaml") && it.as_text().is_some_and(|text| !text.contains('\\'))
+        let replacement = find(&["replace"]).filter(|value| {
+            path.ends_with(".yaml") && value.as_text().is_some_and(|text| !text.contains('\\'))
         });
         let Some(content) = whole.or(lines).or(replacement) else { return };
         let Some(text) = content.as_text().filter(|text| self.take(text)) else { return };
@@ -325,7 +331,7 @@ fn free_form(key: &str, value: &Value) -> Option<Value> {
 fn quoted(word: &Value) -> [Text; 3] {
     let text = word
         .scalar_text()
-        .filter(|it| !it.contains('\''))
+        .filter(|text| !text.contains('\''))
         .unwrap_or_else(|| Text::hole(&word.span));
     [Text::supplied("cloud-init", "'"), text, Text::supplied("cloud-init", "' ")]
 }

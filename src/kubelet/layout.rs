@@ -41,33 +41,36 @@ impl Node {
             return;
         }
         let (layout, sensitive) = (self.layout(), self.sensitive());
-        let places = layout.iter().flat_map(|setting| {
-            [setting.key.span(), setting.value.span.clone()].map(|place| (place, setting))
+        let locations = layout.iter().flat_map(|setting| {
+            [setting.key.span(), setting.value.span.clone()].map(|location| (location, setting))
         });
         // The usual node has a finding or two, which spares sorting all of its places.
-        let is_wanted = |place: &Span| {
+        let is_wanted = |location: &Span| {
             findings.len() > MAX_PARTS
-                || findings.iter().flat_map(Finding::spans).any(|span| place.holds_start_of(span))
+                || findings
+                    .iter()
+                    .flat_map(Finding::spans)
+                    .any(|span| location.holds_start_of(span))
         };
-        let mut places: Vec<_> =
-            places.filter(|(place, _)| place.is_users() && is_wanted(place)).collect();
-        sort::by(&mut places, |(one, _), (other, _)| {
-            let length = |place: &Span| Reverse(place.range().len());
+        let mut locations: Vec<_> =
+            locations.filter(|(location, _)| location.is_users() && is_wanted(location)).collect();
+        sort::by(&mut locations, |(one, _), (other, _)| {
+            let length = |location: &Span| Reverse(location.range().len());
             start(one).cmp(&start(other)).then(length(one).cmp(&length(other)))
         });
         for finding in findings {
             let name = finding.field.as_deref().and_then(|path| path.split('.').next());
-            let around = |place: &Span| {
-                let begun = places.partition_point(|(other, _)| start(other) <= start(place));
-                let near = places[..begun].iter().rev().take(MAX_PARTS);
-                let around = near.filter(|(other, _)| other.holds_start_of(place));
+            let around = |location: &Span| {
+                let begun = locations.partition_point(|(other, _)| start(other) <= start(location));
+                let near = locations[..begun].iter().rev().take(MAX_PARTS);
+                let around = near.filter(|(other, _)| other.holds_start_of(location));
                 let mut around: Vec<_> = around.map(|(_, setting)| *setting).collect();
                 let is_named = |setting: &&Written| {
                     name.is_some_and(|name| same_but_for_spelling(name, &setting.key))
                 };
                 // The settings of one blob or one expression share their place.
                 match around.iter().copied().find(is_named) {
-                    _ if place.nesting < Nesting::StandIn => around.truncate(1),
+                    _ if location.nesting < Nesting::StandIn => around.truncate(1),
                     Some(named) => around = vec![named],
                     None => {}
                 }
@@ -79,8 +82,8 @@ impl Node {
     }
 }
 
-fn start(place: &Span) -> impl Ord {
-    (&place.file.name, place.range().start, place.inner_line())
+fn start(span: &Span) -> impl Ord {
+    (&span.file.name, span.range().start, span.inner_line())
 }
 
 fn add_fields(section: &Value, all: &mut Vec<Written>) {

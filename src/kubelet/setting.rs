@@ -1,4 +1,5 @@
-//! Typed values, each with its origin.
+//! A setting is the typed value of a field or a flag, with the origin that says who wrote it and
+//! where.
 
 use serde_json::json;
 
@@ -168,7 +169,7 @@ pub(super) fn repeats<T>(items: &[T], key: fn(&T) -> &Text) -> Vec<(usize, usize
     const WORTH_A_TABLE: usize = 8;
     let keys = items.iter().map(key).enumerate();
     if items.len() < WORTH_A_TABLE {
-        let earlier = |at: usize, wanted| items[..at].iter().rposition(|it| key(it) == wanted);
+        let earlier = |at: usize, wanted| items[..at].iter().rposition(|item| key(item) == wanted);
         return keys.filter_map(|(at, key)| Some((earlier(at, key)?, at))).collect();
     }
     let mut last = HashMap::with_capacity(items.len());

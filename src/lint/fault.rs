@@ -1,4 +1,5 @@
-//! One fault, as several releases report it.
+//! A fault is a finding without its wording and severity, by which it is recognised on another
+//! release or OS.
 
 use foldhash::HashMap;
 

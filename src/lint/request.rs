@@ -1,4 +1,4 @@
-//! What a run is to read.
+//! A request says what a run is to read: paths, standard input, a command line or a node's disk.
 
 use std::path::PathBuf;
 

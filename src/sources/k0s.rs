@@ -173,7 +173,8 @@ fn configure(node: &mut Node, values: &Entry) {
     node.documents.push(K0S.config(&VALUES, values, &mut node.findings));
     for (key, expected) in [("apiVersion", API_VERSION), ("kind", KIND)] {
         let Some(entry) = values.value.entry(key) else { continue };
-        let is_right = entry.value.as_text().is_some_and(|it| it == expected || it.has_hole());
+        let is_right =
+            entry.value.as_text().is_some_and(|text| text == expected || text.has_hole());
         let releases = if is_right { Releases::until(VALIDATES_ALONE - 1) } else { Releases::ALL };
         node.release_findings.push((releases, K0S.refuses(entry)));
     }
@@ -232,13 +233,14 @@ fn of_worker(options: &[Text]) -> Vec<Node> {
 fn with_flags(flags: &Text, options: &[Text], profiles: &[Value], is_windows: bool) -> Node {
     let wanted = option_value(options, "--profile");
     let name = wanted.as_deref().unwrap_or(if is_windows { WINDOWS_PROFILE } else { "default" });
-    let profile = profiles.iter().rfind(|it| it.text_at("name").is_some_and(|it| it == name));
-    let place = flags.span();
-    let mut node = base(place.file.name.clone(), place.clone(), is_windows);
+    let profile =
+        profiles.iter().rfind(|profile| profile.text_at("name").is_some_and(|own| own == name));
+    let span = flags.span();
+    let mut node = base(span.file.name.clone(), span.clone(), is_windows);
     match profile.and_then(|profile| profile.entry("values")) {
         Some(values) => configure(&mut node, values),
         None if wanted.is_some() => {
-            node = Node { os: node.os, ..K0S.partial_node(&place.file.name, place.clone()) }
+            node = Node { os: node.os, ..K0S.partial_node(&span.file.name, span.clone()) }
         }
         None => {}
     }

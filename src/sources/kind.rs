@@ -249,12 +249,12 @@ fn args_of<'a>(
 }
 
 fn removed(flags: &Value) -> HashSet<&str> {
-    let of_map = flags.entries().iter().filter(|it| it.value.is_null()).map(|it| &it.key);
-    let empty = flags
-        .items()
-        .iter()
-        .filter(|it| it.get("value").is_none_or(Value::is_null) && !installer::has_unseen_keys(it));
-    of_map.chain(empty.filter_map(|it| it.text_at("name"))).map(Text::as_str).collect()
+    let of_map =
+        flags.entries().iter().filter(|entry| entry.value.is_null()).map(|entry| &entry.key);
+    let empty = flags.items().iter().filter(|item| {
+        item.get("value").is_none_or(Value::is_null) && !installer::has_unseen_keys(item)
+    });
+    of_map.chain(empty.filter_map(|item| item.text_at("name"))).map(Text::as_str).collect()
 }
 
 /// `labels` become the flag `node-labels`, which a patch replaces whole.

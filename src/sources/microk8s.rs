@@ -28,7 +28,8 @@ fn read(selected: &[Selected], _: &Context, found: &mut Found) {
             None => of_file(one.artifact, one.machine.is_edited()),
         };
         let Some(mut node) = node else { continue };
-        let written = one.machine.artifacts().into_iter().filter(|it| it.path.is_some());
+        let written =
+            one.machine.artifacts().into_iter().filter(|artifact| artifact.path.is_some());
         machine::attach(&mut node, &written.map(File::of).collect::<Vec<_>>());
         found.nodes.push(node);
     }

@@ -1,4 +1,5 @@
-//! What a source is.
+//! A source finds the nodes of one installer or one kind of file. It says which artifacts it wants,
+//! and is given those.
 
 use super::context::Context;
 use crate::artifacts::{Selected, Selector};

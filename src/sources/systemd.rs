@@ -28,17 +28,21 @@ fn owns(text: &str) -> bool {
 }
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
-    let is_files = |it: &&Selected| !matches!(it.artifact.format(), Format::Hcl | Format::Program);
+    let is_files =
+        |selected: &&Selected| !matches!(selected.artifact.format(), Format::Hcl | Format::Program);
     let (own, written): (Vec<&Selected>, Vec<_>) =
-        selected.iter().filter(is_files).partition(|it| {
-            it.artifact.depth == 0 && !matches!(it.artifact.format(), Format::Script | Format::Mime)
+        selected.iter().filter(is_files).partition(|selected| {
+            selected.artifact.depth == 0
+                && !matches!(selected.artifact.format(), Format::Script | Format::Mime)
         });
     let faults = |batch: &[&Selected]| {
-        Vec::from_iter(batch.iter().flat_map(|it| machine::faults_of_script(it.artifact)))
+        Vec::from_iter(
+            batch.iter().flat_map(|selected| machine::faults_of_script(selected.artifact)),
+        )
     };
     found.findings.extend(parallel::map_batches(&written, 8, faults).into_iter().flatten());
     let (placed, own): (Vec<_>, Vec<_>) =
-        own.iter().map(|it| it.artifact).partition(|it| it.path.is_some());
+        own.iter().map(|selected| selected.artifact).partition(|artifact| artifact.path.is_some());
     let placed: Vec<_> = placed.into_iter().map(machine::File::of).collect();
     found.nodes.extend(machine::of_placed_files(&placed, &mut found.claims));
     let own = own.into_iter();

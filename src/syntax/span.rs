@@ -1,4 +1,5 @@
-//! A place in a file.
+//! A span is a range of bytes in one of the user's files. Findings point at spans, and fixes
+//! replace them.
 
 use std::fmt;
 use std::ops::Range;

@@ -132,10 +132,10 @@ impl Text {
         (piece.at == start && *length == self.trim().len()).then(|| plain.clone())
     }
 
-    /// The parts, one after another. With no parts, an empty text at `place`.
-    pub fn concat(parts: impl IntoIterator<Item = Text>, place: &Span) -> Self {
+    /// The parts, one after another. With no parts, an empty text at `span`.
+    pub fn concat(parts: impl IntoIterator<Item = Text>, span: &Span) -> Self {
         let mut parts = parts.into_iter().filter(|part| !part.is_empty()).peekable();
-        let Some(first) = parts.next() else { return Self::meaning("", place.clone()) };
+        let Some(first) = parts.next() else { return Self::meaning("", span.clone()) };
         if parts.peek().is_none() {
             return first;
         }
@@ -153,9 +153,9 @@ impl Text {
     }
 
     /// The words, with a space between each two.
-    pub fn spaced(words: impl IntoIterator<Item = Text>, place: &Span) -> Self {
+    pub fn spaced(words: impl IntoIterator<Item = Text>, span: &Span) -> Self {
         let after_space = |word: Text| [Self::derived(" ", &word.span_of(0..0)), word];
-        Self::concat(words.into_iter().flat_map(after_space).skip(1), place)
+        Self::concat(words.into_iter().flat_map(after_space).skip(1), span)
     }
 
     fn built(string: String, pieces: Vec<Piece>) -> Self {
@@ -254,12 +254,12 @@ impl Text {
 
     /// Some of its lines as one text. If `is_indented`, they lose the margin that they share, whose
     /// width is given too.
-    pub fn here_document(&self, lines: &[&str], is_indented: bool, place: &Span) -> (Self, usize) {
+    pub fn here_document(&self, lines: &[&str], is_indented: bool, span: &Span) -> (Self, usize) {
         let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
         let filled = lines.iter().filter(|line| is_indented && !line.trim().is_empty());
         let margin = filled.map(|line| indent(line)).min().unwrap_or(0);
         let lines = lines.iter().map(|line| self.part(&line[indent(line).min(margin)..]));
-        (Self::concat(lines, place), margin)
+        (Self::concat(lines, span), margin)
     }
 
     pub fn trimmed(&self) -> Self {

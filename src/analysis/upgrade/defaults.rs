@@ -38,7 +38,7 @@ fn changed_value(field: Field, before: &Config, after: &Config) -> Option<Findin
     let (was, will_be, path) = (whole.masked(&was), whole.masked(&will_be), field.path());
     let effect = effect(field, &was, &will_be);
     let change = describe_change(&was, &will_be)
-        + &effect.map(|it| format!(", so {it}")).unwrap_or_default();
+        + &effect.map(|effect| format!(", so {effect}")).unwrap_or_default();
     let origins = origins(field, before, after);
     let finding = match origins.iter().find(|origin| origin.is_users()) {
         Some(origin) => {
@@ -101,12 +101,17 @@ fn origins(field: Field, before: &Config, after: &Config) -> Vec<Origin> {
     let keys = if has_keys(field) { keys_of(field, &[before, after]) } else { Vec::new() };
     let sides = keys.iter().map(|path| [path.observe(before), path.observe(after)]);
     let changed = sides.filter(|[old, new]| new.meaning != old.meaning).flatten();
-    let of_keys: Vec<_> =
-        changed.filter(|it| !it.value.is_null()).filter_map(|it| it.origin).collect();
+    let of_keys: Vec<_> = changed
+        .filter(|observed| !observed.value.is_null())
+        .filter_map(|setting| setting.origin)
+        .collect();
     if of_keys.iter().any(|origin| origin.alias.is_some() || origin.layer == Layer::Installer) {
         return of_keys;
     }
-    [after, before].iter().filter_map(|it| Some(it.setting(field)?.origin.clone())).collect()
+    [after, before]
+        .iter()
+        .filter_map(|config| Some(config.setting(field)?.origin.clone()))
+        .collect()
 }
 
 /// As it reads after "so".

@@ -60,7 +60,8 @@ impl Stages {
         let moved = reading.by_host.get(&host_key(node, &node.names[0]));
         let moved = moved.map_or(node, |&index| &reading.nodes[index]);
         let files = node.files();
-        let is_own = |it: &&Finding| files.iter().any(|file| file.name == it.span.file.name);
+        let is_own =
+            |finding: &&Finding| files.iter().any(|file| file.name == finding.span.file.name);
         let findings = moved.findings.iter().chain(reading.findings.iter().filter(is_own));
         (moved, findings.filter(|finding| finding.span.is_users()).cloned().collect())
     }
@@ -90,7 +91,7 @@ pub fn kubespray_needed(node: &Node, from: Version, to: Version) -> Option<Findi
     let needed = release::installing(to);
     let moves = |version: &Version| release::installing(*version) > today.minor;
     let since = (from.0 + 1..=to.0).map(Version).find(moves)?;
-    let (current, stated) = (today.minor, node.version.as_ref().map(|it| &it.span));
+    let (current, stated) = (today.minor, node.version.as_ref().map(|stated| &stated.span));
     let place = [today.pin.as_ref(), stated].into_iter().flatten().find(|span| span.is_users());
     let guess = if today.pin.is_none() { ", which is assumed," } else { "" };
     let message = format!(

@@ -20,11 +20,11 @@ pub(super) struct Run<'a> {
 impl Run<'_> {
     pub fn render(&self, machine: &mut Machine) -> Result<Text, PastLimit> {
         let Self { path, own, top, .. } = self;
-        let place = own.template.text.span_of(0..0);
+        let span = own.template.text.span_of(0..0);
         let base = path.strip_suffix(&own.path).unwrap_or_default();
         let names = [("Name", path.clone()), ("BasePath", format!("{base}templates"))];
-        let names = names.map(|(key, name)| (key, Operand::string(Text::derived(name, &place))));
-        let template = machine.object(names.into(), &place);
+        let names = names.map(|(key, name)| (key, Operand::string(Text::derived(name, &span))));
+        let template = machine.object(names.into(), &span);
         machine.set_field(top, "Template", template);
         match &self.off {
             Some(condition) => machine.render_forced(&own.template, top, condition),
@@ -39,17 +39,17 @@ pub(super) fn runs<'i>(
     release: &Release,
     root: &Instance<'i>,
 ) -> Vec<Run<'i>> {
-    let place = &root.chart.manifest.span;
+    let span = &root.chart.manifest.span;
     let given = |text: &Option<Text>| {
-        text.clone().map_or(Operand::unknown(Unknown::Input(place.clone())), Operand::string)
+        text.clone().map_or(Operand::unknown(Unknown::Input(span.clone())), Operand::string)
     };
     let mut fields = vec![
         ("Name", given(&release.name)),
         ("Namespace", given(&release.namespace)),
-        ("Service", Operand::string(Text::derived("Helm", place))),
+        ("Service", Operand::string(Text::derived("Helm", span))),
     ];
-    fields.extend(["IsInstall", "IsUpgrade", "Revision"].map(|name| (name, of_cluster(place))));
-    let about = machine.object(fields, place);
+    fields.extend(["IsInstall", "IsUpgrade", "Revision"].map(|name| (name, of_cluster(span))));
+    let about = machine.object(fields, span);
     let is_from_set = |value: &Value| release.sets.iter().any(|set| set.contains(&value.span));
     let layers = release.layers.iter().chain(&root.chart.defaults);
     let faults = Vec::from_iter(layers.filter_map(|layer| Some(&layer.fault.as_ref()?.span)));
@@ -59,8 +59,8 @@ pub(super) fn runs<'i>(
     runs
 }
 
-fn of_cluster(place: &Span) -> Operand {
-    Operand::unknown(Unknown::Remote(place.clone()))
+fn of_cluster(span: &Span) -> Operand {
+    Operand::unknown(Unknown::Remote(span.clone()))
 }
 
 /// Adds the templates of a chart and its subcharts, and gives the chart's `$`.
@@ -74,7 +74,7 @@ fn add_runs<'i>(
     runs: &mut Vec<Run<'i>>,
 ) -> Operand {
     let (chart, off) = (instance.chart, off.or(instance.off.as_ref()));
-    let place = &chart.manifest.span;
+    let span = &chart.manifest.span;
     let mut subcharts = Vec::new();
     for inner in &instance.subcharts {
         let (path, values) =
@@ -99,12 +99,12 @@ fn add_runs<'i>(
     let fields = vec![
         ("Values", values),
         ("Release", release.clone()),
-        ("Chart", machine.object(fields, place)),
-        ("Subcharts", machine.object(subcharts, place)),
-        ("Files", Operand::files(chart.files.clone(), place)),
-        ("Capabilities", of_cluster(place)),
+        ("Chart", machine.object(fields, span)),
+        ("Subcharts", machine.object(subcharts, span)),
+        ("Files", Operand::files(chart.files.clone(), span)),
+        ("Capabilities", of_cluster(span)),
     ];
-    let top = machine.object(fields, place);
+    let top = machine.object(fields, span);
     runs.extend(chart.templates.iter().filter(|own| chart.prints(own)).map(|own| Run {
         path: format!("{path}/{}", own.path),
         own,

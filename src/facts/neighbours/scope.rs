@@ -1,4 +1,5 @@
-//! What one file says, and which of its parts that holds for.
+//! A scope is the part of a file, such as one document or one machine's user data, for which a
+//! statement about the cluster holds.
 
 use std::sync::LazyLock;
 
@@ -78,8 +79,10 @@ fn of_map(selected: &Selected, map: &Value, scopes: &mut Vec<Scope>) {
     let text = |key| map.text_at(key).map_or("", Text::as_str);
     let group = text("apiVersion").split('/').next().unwrap_or_default();
     let itself = || vec![map.span.clone()];
-    let document =
-        || document_around(artifact, &map.span).map_or_else(itself, |it| vec![it.span.clone()]);
+    let document = || {
+        document_around(artifact, &map.span)
+            .map_or_else(itself, |document| vec![document.span.clone()])
+    };
     let machine = || extents(selected.machine);
     let whole = || vec![extent(artifact)];
     let mut add = |extents: &dyn Fn() -> Vec<Span>, family: Option<Family>, said: Statements| {
@@ -140,20 +143,22 @@ fn of_machine(first: &Selected, file: &Artifact) -> Option<Scope> {
         return None;
     }
     let mut artifacts = machine.artifacts();
-    artifacts.retain(|it| it.path.is_some() || it.format() != Format::Data);
-    let mut said = Statements::of_files(artifacts.iter().map(|it| (it.name(), &it.text)));
+    artifacts.retain(|artifact| artifact.path.is_some() || artifact.format() != Format::Data);
+    let mut said =
+        Statements::of_files(artifacts.iter().map(|artifact| (artifact.name(), &artifact.text)));
     let commands: Vec<_> = artifacts.iter().flat_map(|artifact| artifact.commands()).collect();
     commands.iter().for_each(|command| said.add_command(command));
     said.add_containerd_edits(&commands);
-    for artifact in artifacts.iter().filter(|it| matches!(it.format(), Format::Unit | Format::Env))
+    for artifact in
+        artifacts.iter().filter(|artifact| matches!(artifact.format(), Format::Unit | Format::Env))
     {
         said.add_service_file(artifact.name(), &artifact.text);
     }
     let first = artifacts.first().filter(|_| !said.0.is_empty())?;
     let is_bootstrap = |object: &&Value| {
-        object
-            .text_at("kind")
-            .is_some_and(|kind| BOOTSTRAP_KINDS.iter().any(|it| kind.starts_with(it)))
+        object.text_at("kind").is_some_and(|kind| {
+            BOOTSTRAP_KINDS.iter().any(|bootstrap_kind| kind.starts_with(bootstrap_kind))
+        })
     };
     let object = document_around(file, &extent(first)).filter(is_bootstrap);
     Some(Scope {

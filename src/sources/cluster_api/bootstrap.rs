@@ -50,7 +50,9 @@ pub(super) fn nodes(
     for (name, configuration) in commands {
         let mut node = KUBEADM.node_if(is_whole, name, anchor(configuration));
         node.installer = Some(CLUSTER_API.name);
-        if let Some(path) = files.iter().flat_map(|it| &it.path).find(|it| is_windows_path(it)) {
+        if let Some(path) =
+            files.iter().flat_map(|file| &file.path).find(|path| is_windows_path(path))
+        {
             registration::run_on_windows(&mut node, path.span());
         }
 
@@ -112,12 +114,12 @@ fn against_schema(Entry { key, value, .. }: &Entry) -> Vec<Finding> {
 }
 
 fn only_for_init(spec: &Value) -> Option<Finding> {
-    let flags = flags_of(spec.get("initConfiguration")?).filter(|it| !is_zero(&it.value))?;
+    let flags = flags_of(spec.get("initConfiguration")?).filter(|flag| !is_zero(&flag.value))?;
     let join = spec.get("joinConfiguration");
-    let may_have_flags = join.is_some_and(|it| {
-        flags_of(it).is_some()
-            || has_unseen_keys(it)
-            || it.get("nodeRegistration").is_some_and(has_unseen_keys)
+    let may_have_flags = join.is_some_and(|join| {
+        flags_of(join).is_some()
+            || has_unseen_keys(join)
+            || join.get("nodeRegistration").is_some_and(has_unseen_keys)
     });
     let finding =
         CLUSTER_API.ignores(&flags.key, "joins a worker, and does not use its `initConfiguration`");

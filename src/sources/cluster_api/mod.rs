@@ -85,7 +85,8 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     used.add(parts.iter().map(|part| part.with_range(part.range().start..part.range().start + 1)));
     found.claims.append(&mut parts);
     for together in by_artifact(selected) {
-        let objects = &together.iter().filter_map(|it| it.value().cloned()).collect::<Vec<_>>();
+        let objects =
+            &together.iter().filter_map(|selected| selected.value().cloned()).collect::<Vec<_>>();
         // A class's patches complete its templates.
         let is_patched = objects.iter().any(|object| object.at("spec.patches").is_some());
         let mut nodes = Vec::new();

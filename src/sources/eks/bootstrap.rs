@@ -26,15 +26,16 @@ pub fn program(command: &Command) -> Option<&Text> {
         matches!(word.rsplit('/').next(), Some("sudo" | "exec" | "bash" | "sh"))
             || word.starts_with('-')
     };
-    command.words.iter().find(|word| !is_wrapper(word)).filter(|it| it.ends_with(SCRIPT.name))
+    command.words.iter().find(|word| !is_wrapper(word)).filter(|word| word.ends_with(SCRIPT.name))
 }
 
 /// The script takes the flags from its environment too. Other programs read the same variable.
 pub fn of_environment(command: &Command, script: &Artifact, context: &Context) -> Option<Node> {
-    let assignment = command.assignments.iter().rfind(|it| it.starts_with(ENVIRONMENT))?;
+    let assignment =
+        command.assignments.iter().rfind(|assignment| assignment.starts_with(ENVIRONMENT))?;
     let (_, flags) = assignment.cut('=').filter(|(_, flags)| flags.contains("--"))?;
 
-    let is_exported = command.words.first().is_some_and(|it| *it == "export")
+    let is_exported = command.words.first().is_some_and(|word| *word == "export")
         && context.name_around(script, &[SCRIPT_PATH, "/etc/profile.d/bootstrap.sh"]).is_some();
     (is_exported || program(command).is_some()).then(|| of_flags(&flags))
 }
@@ -60,7 +61,8 @@ pub fn bare_flags(words: &[Text]) -> Vec<Finding> {
 /// Other clouds' modules use the name too, so without `is_eks` the node is partial.
 pub fn of_variable(inputs: &Value, is_eks: bool) -> Option<Node> {
     let value = inputs.get(VARIABLE)?;
-    let flags = value.get("default").unwrap_or(value).as_text().filter(|it| it.contains("--"))?;
+    let flags =
+        value.get("default").unwrap_or(value).as_text().filter(|text| text.contains("--"))?;
     let os = ["platform", "ami_type"].into_iter().find_map(|key| os_of(inputs.get(key)?));
     let file = &value.span.file;
     let node = match is_eks && os.is_none() {

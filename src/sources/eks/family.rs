@@ -24,7 +24,7 @@ impl Family {
     /// By a name such as `AmazonLinux2023`, `al2023@latest` or `AL2023_x86_64_STANDARD`.
     pub fn named(name: Option<&Value>) -> Self {
         let name =
-            name.and_then(Value::as_text).map(|it| it.to_ascii_lowercase()).unwrap_or_default();
+            name.and_then(Value::as_text).map(|name| name.to_ascii_lowercase()).unwrap_or_default();
         let name = name.replace("amazonlinux", "al");
         match name.split(['@', '_']).next().unwrap_or_default() {
             "al2" => Self::Al2,

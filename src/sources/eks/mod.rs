@@ -89,13 +89,13 @@ fn read_user_data(selected: &[Selected], is_eks: bool, context: &Context, found:
     // What a tool or a list of parts holds is read with it, and not again where a local defines it.
     let mut taken = Vec::new();
     for one in selected {
-        let Some(value) = one.value().filter(|it| !nodeadm::is_config(it)) else { continue };
+        let Some(value) = one.value().filter(|value| !nodeadm::is_config(value)) else { continue };
         if is_kind(value, eksctl::GROUP, "ClusterConfig") {
             eksctl::read(one, value, context, found);
         } else if value.get("apiVersion").is_some() {
             karpenter::read(one, value, context, found);
             let user_data =
-                value.at("spec.userData").map(|it| one.within(it, user_data::SELECTORS));
+                value.at("spec.userData").map(|data| one.within(data, user_data::SELECTORS));
             taken.extend(user_data.iter().flatten().map(place));
         } else if one.artifact.format() == Format::Hcl {
             let parts = parts(one, value, &mut found.findings);
@@ -148,24 +148,26 @@ fn parts<'a>(
     map: &'a Value,
     findings: &mut Vec<Finding>,
 ) -> Vec<Selected<'a>> {
-    let lists =
-        PART_KEYS.into_iter().flat_map(|key| map.entries().iter().filter(move |it| it.key == key));
+    let lists = PART_KEYS
+        .into_iter()
+        .flat_map(|key| map.entries().iter().filter(move |entry| entry.key == key));
     let mut all = Vec::new();
-    for list in lists.map(|it| &it.value) {
+    for list in lists.map(|entry| &entry.value) {
         for part in if list.items().is_empty() { std::slice::from_ref(list) } else { list.items() }
         {
             let held = holder.within(part, user_data::SELECTORS);
-            let is_content = |it: &&Selected| {
-                it.artifact.depth <= holder.artifact.depth + 1 && part.get("content").is_some()
+            let is_content = |selected: &&Selected| {
+                selected.artifact.depth <= holder.artifact.depth + 1
+                    && part.get("content").is_some()
             };
             let kubelet = held
                 .iter()
                 .filter(is_content)
-                .find_map(|it| it.value()?.get("spec")?.entry("kubelet"));
+                .find_map(|content| content.value()?.get("spec")?.entry("kubelet"));
             let content_type = part.get("content_type").and_then(Value::scalar_text);
             let kubelet = kubelet.filter(|_| !has_unseen_keys(part));
             findings.extend(
-                kubelet.and_then(|it| nodeadm::skipped_part(content_type.as_ref(), &it.key)),
+                kubelet.and_then(|entry| nodeadm::skipped_part(content_type.as_ref(), &entry.key)),
             );
             all.extend(held);
         }

@@ -54,8 +54,11 @@ pub fn kubelet(config: &Value, artifact: &Artifact, findings: &mut Vec<Finding>)
     }
     let Some(content_type) = &artifact.content_type else { return Some(kubelet.clone()) };
     let parsed = artifact.parsed();
-    let place =
-        parsed.documents.iter().filter(|it| !it.is_null()).position(|it| it.span == config.span);
+    let place = parsed
+        .documents
+        .iter()
+        .filter(|document| !document.is_null())
+        .position(|document| document.span == config.span);
     let finding = match place {
         Some(0) => skipped_part(Some(content_type), &kubelet.key),
         Some(_) => {
@@ -70,9 +73,9 @@ pub fn kubelet(config: &Value, artifact: &Artifact, findings: &mut Vec<Finding>)
 
 /// A warning for the settings under `key`, if their part of the user data has another type, or none.
 pub fn skipped_part(content_type: Option<&Text>, key: &Text) -> Option<Finding> {
-    if content_type
-        .is_some_and(|it| it.has_hole() || it.to_ascii_lowercase().starts_with(CONTENT_TYPE))
-    {
+    if content_type.is_some_and(|given| {
+        given.has_hole() || given.to_ascii_lowercase().starts_with(CONTENT_TYPE)
+    }) {
         return None;
     }
     let message = format!(
@@ -85,7 +88,7 @@ pub fn skipped_part(content_type: Option<&Text>, key: &Text) -> Option<Finding> 
 
 /// The fields that some `spec.kubelet` entries set, in order.
 pub fn configs(kubelets: &[Entry]) -> impl Iterator<Item = &Entry> {
-    kubelets.iter().filter_map(|it| it.value.get("config")).flat_map(Value::entries)
+    kubelets.iter().filter_map(|kubelet| kubelet.value.get("config")).flat_map(Value::entries)
 }
 
 pub fn node(image: Image, kubelets: &[Entry]) -> Option<Node> {

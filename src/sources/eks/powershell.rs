@@ -23,8 +23,9 @@ pub fn linux_options(script: &Text) -> Vec<Finding> {
         return Vec::new();
     }
     let commands = powershell::commands(script);
-    let calls = commands.iter().filter(|it| {
-        it.name.contains("Start-EKSBootstrap") || it.parameter(&["-EKSClusterName"]).is_some()
+    let calls = commands.iter().filter(|command| {
+        command.name.contains("Start-EKSBootstrap")
+            || command.parameter(&["-EKSClusterName"]).is_some()
     });
     calls.filter_map(|call| call.words().find_map(linux_option)).collect()
 }

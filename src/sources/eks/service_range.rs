@@ -59,8 +59,8 @@ fn stated_ranges(artifact: &Artifact, context: &Context) -> Vec<Text> {
     if matches!(ending(&file.place), "yaml" | "yml") && artifact.depth > 0 {
         let Some(outer) = context.artifact(&file.place) else { return Vec::new() };
         let parsed = outer.parsed();
-        let place = artifact.text.span_of(0..0);
-        let around = parsed.documents.iter().filter(|cluster| cluster.span.contains(&place));
+        let span = artifact.text.span_of(0..0);
+        let around = parsed.documents.iter().filter(|cluster| cluster.span.contains(&span));
         let range =
             |cluster: &Value| cluster.text_at("kubernetesNetworkConfig.serviceIPv4CIDR").cloned();
         return around.filter_map(range).collect();

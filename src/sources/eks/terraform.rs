@@ -207,7 +207,8 @@ impl Group<'_> {
         const NODE_CONFIG: &str = "put a NodeConfig in `cloudinit_pre_nodeadm`";
         const SET_ENABLE: &str =
             "it needs the group's own `ami_id` and `enable_bootstrap_user_data = true`";
-        let is_options = input.value.as_text().is_some_and(|it| it.trim_start().starts_with('-'));
+        let is_options =
+            input.value.as_text().is_some_and(|text| text.trim_start().starts_with('-'));
         let is_left_to_eks = self.bootstraps() == Some(false);
         let is_for_nodeadm = input.key.starts_with("cloudinit_");
         Some(match (input.key.as_str(), self.family()) {
@@ -257,7 +258,8 @@ impl Group<'_> {
             }
             Family::Bottlerocket => {
                 let parts = file.within(value, &[bottlerocket::SELECTOR]);
-                let documents = parts.iter().flat_map(|it| it.artifact.parsed().documents.clone());
+                let documents =
+                    parts.iter().flat_map(|part| part.artifact.parsed().documents.clone());
                 let node = |document: Value| match self.bootstraps() {
                     Some(false) => bottlerocket::of_table(bottlerocket::kubernetes(&document)?),
                     _ => Some(self.continued_table(&document, text)),
@@ -272,8 +274,9 @@ impl Group<'_> {
 
     /// The module's own text ends inside `[settings.kubernetes]`, so keys before any header go there.
     fn continued_table(&self, document: &Value, text: &Text) -> Node {
-        let tables = bottlerocket::kubernetes(document).map_or(&[][..], |it| it.value.entries());
-        let bare = document.entries().iter().filter(|it| it.key != "settings");
+        let tables =
+            bottlerocket::kubernetes(document).map_or(&[][..], |table| table.value.entries());
+        let bare = document.entries().iter().filter(|entry| entry.key != "settings");
         let settings = document.with(Data::Map(bare.chain(tables).cloned().collect()));
         let mut node = bottlerocket::node(&settings, anchor(document));
         let header = text.lines().map(str::trim).find(|line| *line == "[settings.kubernetes]");
@@ -310,7 +313,7 @@ fn names_kubelet(value: &Value) -> bool {
         ["kubelet:", "-kubelet", "-Kubelet", "KUBELET", "kubelet-config", "settings.kubernetes"];
     value.as_text().is_some_and(|text| words.iter().any(|word| text.contains(word)))
         || value.items().iter().any(names_kubelet)
-        || value.entries().iter().any(|it| it.key == "kubelet" || names_kubelet(&it.value))
+        || value.entries().iter().any(|entry| entry.key == "kubelet" || names_kubelet(&entry.value))
 }
 
 fn mark_unused(nodes: &mut [Node]) {

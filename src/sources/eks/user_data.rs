@@ -37,7 +37,7 @@ pub struct UserData {
 impl UserData {
     /// The user data that a value of a selected object holds.
     pub fn within<'a>(object: &Selected<'a>, value: Option<&'a Value>, context: &Context) -> Self {
-        Self::of(&value.map(|it| object.within(it, SELECTORS)).unwrap_or_default(), context)
+        Self::of(&value.map(|data| object.within(data, SELECTORS)).unwrap_or_default(), context)
     }
 
     pub fn of(parts: &[Selected], context: &Context) -> Self {
@@ -120,13 +120,15 @@ fn al2_recipe(command: &Command) -> Option<Finding> {
     if command.branch > 0 || command.function > 0 {
         return None;
     }
-    if let Some(script) = bootstrap::program(command).filter(|it| *it == bootstrap::SCRIPT_PATH) {
+    if let Some(script) =
+        bootstrap::program(command).filter(|program| *program == bootstrap::SCRIPT_PATH)
+    {
         let message = "on Amazon Linux 2023 this script only prints an error, so its options never reach the kubelet";
         return Some(IGNORED_BY_INSTALLER.at(script.span(), message).help(USE_NODE_CONFIG));
     }
     let file = command.words.iter().find(|word| word.ends_with(bootstrap::CONFIG_FILE))?;
     let message = "Amazon Linux 2023 has no `kubelet-config.json`, so a change to it never reaches the kubelet";
     let only_tests =
-        command.words.first().is_some_and(|it| ["[", "[[", "test"].contains(&it.as_str()));
+        command.words.first().is_some_and(|word| ["[", "[[", "test"].contains(&word.as_str()));
     (!only_tests).then(|| IGNORED_BY_INSTALLER.at(file.span(), message).help(USE_NODE_CONFIG))
 }

@@ -19,8 +19,8 @@ impl Installer {
     }
 
     /// An error for a value that the installer does not allow. `fault` says what is wrong with it.
-    pub fn rejects(&self, place: Span, fault: &str) -> Finding {
-        REFUSED_BY_INSTALLER.at(place, format!("{fault}, so {} rejects the file", self.name))
+    pub fn rejects(&self, span: Span, fault: &str) -> Finding {
+        REFUSED_BY_INSTALLER.at(span, format!("{fault}, so {} rejects the file", self.name))
     }
 
     /// A warning for a key that has no effect. `because` follows the installer's name: "has no such field".

@@ -85,7 +85,7 @@ pub fn are_kubelets(args: &[Arg]) -> bool {
     let names: Vec<_> = args.iter().filter_map(name).collect();
     let is_known = |name: &&String| {
         !name.contains('_')
-            && crate::finding::nearest(name, FlagSpec::all().iter().map(|it| it.name)).is_some()
+            && crate::finding::nearest(name, FlagSpec::all().iter().map(|flag| flag.name)).is_some()
     };
     !names.is_empty() && 2 * names.iter().filter(is_known).count() >= names.len()
 }

@@ -77,7 +77,7 @@ impl Installer {
             !signal.key.has_hole()
                 && !signal.value.is_null()
                 && !matches!(signal.value.data, Data::Unknown)
-                && other.is_none_or(|it| !has_unseen_keys(it) && it.get(&signal.key).is_none())
+                && other.is_none_or(|map| !has_unseen_keys(map) && map.get(&signal.key).is_none())
         };
         let finding = |Entry { key, .. }: &Entry| {
             let message = format!(

@@ -74,7 +74,10 @@ impl Installer {
         if lost.value.entries().is_empty() {
             return self.replaces_whole(lost, winner);
         }
-        lost.value.entries().iter().find_map(|it| self.replaces(it, winner.value.entry(&it.key)?))
+        lost.value
+            .entries()
+            .iter()
+            .find_map(|entry| self.replaces(entry, winner.value.entry(&entry.key)?))
     }
 
     /// The same, where a map replaces a map.
@@ -130,7 +133,7 @@ pub fn users_entry<'a>(documents: &'a [Document], field: Field) -> Option<&'a En
         let first = child(tree, names.next()?)?;
         names
             .try_fold(first, |entry, name| child(&entry.value, name))
-            .filter(|it| it.key.span().is_users())
+            .filter(|entry| entry.key.span().is_users())
     })
 }
 

@@ -32,8 +32,12 @@ const API_VERSIONS: [&str; 2] = ["kops.k8s.io/v1alpha", "kops/v1alpha"];
 const SHUTDOWN_DEFAULTS: &str = "shutdownGracePeriod: 30s\nshutdownGracePeriodCriticalPods: 10s";
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
-    let of_kind =
-        |kind| selected.iter().filter_map(Selected::value).filter(move |it| is_kind(it, "", kind));
+    let of_kind = |kind| {
+        selected
+            .iter()
+            .filter_map(Selected::value)
+            .filter(move |document| is_kind(document, "", kind))
+    };
     let clusters: Vec<_> = of_kind("Cluster")
         .map(|document| Cluster::read(document, context, &mut found.findings))
         .collect();

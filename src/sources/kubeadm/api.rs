@@ -25,7 +25,7 @@ pub fn is_kind(document: &Value, kind: &str) -> bool {
     let is_hidden =
         || document.get("apiVersion").map_or(has_unseen_keys(document), Value::is_unknown);
     installer::is_kind(document, GROUP, kind)
-        || document.text_at("kind").is_some_and(|it| it == kind) && is_hidden()
+        || document.text_at("kind").is_some_and(|own| own == kind) && is_hidden()
 }
 
 /// The API versions that each folder has files for, as indices into [`APIS`]. Where there are
@@ -52,13 +52,13 @@ impl<'a> Folders<'a> {
     /// The errors for the releases that no kubeadm can install from this document. `is_pinned` says
     /// that the file names its own release.
     pub fn refusals(&self, selected: &Selected<'a>, is_pinned: bool) -> Vec<(Releases, Finding)> {
-        let place = selected.document().and_then(|it| it.text_at("apiVersion"));
+        let place = selected.document().and_then(|document| document.text_at("apiVersion"));
         let Some(((folder, api), place)) = folder_and_api(selected).zip(place) else {
             return Vec::new();
         };
         let (name, _, read @ Releases { first, last }) = APIS[api];
         let is_alone = |mut others: std::ops::Range<usize>| {
-            is_pinned || !others.any(|it| self.0.contains(&(folder, it)))
+            is_pinned || !others.any(|index| self.0.contains(&(folder, index)))
         };
         let refusal = |message, help| {
             INSTALLER_SCHEMA.at(place.span(), message).field("apiVersion").help(help)

@@ -29,7 +29,9 @@ pub(super) const SOURCE: Source = Source {
     markers: &[GROUP, patches::TARGET],
     selects: &[
         Selector::Kind { group: GROUP, kind: "" },
-        Selector::Value(|it| [INIT, JOIN, CLUSTER].iter().any(|kind| api::is_kind(it, kind))),
+        Selector::Value(|document| {
+            [INIT, JOIN, CLUSTER].iter().any(|kind| api::is_kind(document, kind))
+        }),
         Selector::Name(patches::TARGET),
     ],
     owns: |text| declares(text, GROUP),
@@ -75,7 +77,7 @@ pub fn kubelet_layer(config: &Value, reader: Reader, findings: &mut Vec<Finding>
     findings
         .extend(rotation.map(|entry| KUBEADM.ignores(&entry.key, "always turns it on").help(help)));
     let is_filled_in = |Entry { key, value, .. }: &Entry| {
-        let is_empty = value.as_text().is_some_and(|it| it.is_empty());
+        let is_empty = value.as_text().is_some_and(|text| text.is_empty());
         match key.as_str() {
             "rotateCertificates" => rotation.is_some() || value.is_null(),
             "cgroupDriver" | "clusterDomain" => is_empty || value.is_null(),
@@ -136,8 +138,10 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             }
             node.plausible = apis.plausible(first);
             // One error is enough for a file whose documents all have the same API version.
-            let mut refusals: Vec<_> =
-                all.iter().flat_map(|it| apis.refusals(it, node.version.is_some())).collect();
+            let mut refusals: Vec<_> = all
+                .iter()
+                .flat_map(|document| apis.refusals(document, node.version.is_some()))
+                .collect();
             let mut seen = HashSet::default();
             refusals.retain(|(_, finding)| seen.insert(finding.message.clone()));
             node.release_findings.append(&mut refusals);
@@ -181,7 +185,7 @@ fn read_patch<'a>(
         return None;
     }
     let documents = &artifact.parsed().documents;
-    let is_other_kind = |it: &Value| it.text_at("kind").is_some_and(|kind| kind != KIND);
+    let is_other_kind = |value: &Value| value.text_at("kind").is_some_and(|kind| kind != KIND);
     let is_ours = !documents.iter().any(is_other_kind)
         && (is_evident
             || documents
@@ -244,8 +248,8 @@ fn read_configuration(
         nodes.push(node);
     }
     // Patches may give the control plane its gates too.
-    if let Some(cluster) =
-        cluster.filter(|_| is_whole && documents.iter().all(|it| it.get("patches").is_none()))
+    if let Some(cluster) = cluster
+        .filter(|_| is_whole && documents.iter().all(|document| document.get("patches").is_none()))
     {
         let version = context.version_of(version.as_ref(), &cluster.span, KUBEADM.name);
         let gates = gates_of(cluster, documents, &nodes);

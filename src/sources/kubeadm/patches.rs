@@ -28,7 +28,7 @@ pub fn is_patch(path: &str) -> bool {
 
 /// The fault in the name under which a patch is written onto a node.
 pub fn misnamed(file: &Artifact) -> Option<Finding> {
-    let path = file.path.as_ref().filter(|it| !it.has_hole())?;
+    let path = file.path.as_ref().filter(|path| !path.has_hole())?;
     let name = Some(last_name(path)).filter(|name| name.starts_with(TARGET))?;
     if let Some(stem) = name.strip_suffix(".yml") {
         let message =
@@ -42,7 +42,7 @@ pub fn misnamed(file: &Artifact) -> Option<Finding> {
     let finding = REFUSED_BY_INSTALLER
         .at(path.span(), message)
         .help(format!("write one of `{}`", TYPES.join("`, `")));
-    (!TYPES.iter().any(|it| kind.starts_with(it))).then_some(finding)
+    (!TYPES.iter().any(|known| kind.starts_with(known))).then_some(finding)
 }
 
 /// Gives a node the layers of the patches in `folder`.

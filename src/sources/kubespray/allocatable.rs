@@ -129,9 +129,9 @@ impl Rendering<'_> {
             {
                 value.data = Data::String(Text::derived(text.replace("Mi", "M"), &value.span));
             }
-            let place = value.span.clone();
+            let span = value.span.clone();
             let entry = Entry::new(Text::derived(resource, &variable.key.span()), value);
-            self.assign(reservation.amounts, &variable, Value::map([entry], &place));
+            self.assign(reservation.amounts, &variable, Value::map([entry], &span));
         }
     }
 

@@ -21,13 +21,13 @@ use crate::parallel;
 use crate::sources::{Context, Found};
 use crate::syntax::{SourceFile, Span, Text};
 
-pub struct Reader<'a> {
+pub struct ClusterBuilder<'a> {
     pub context: &'a Context<'a>,
     pub copies: &'a Copies,
     pub uses: Uses,
 }
 
-impl Reader<'_> {
+impl ClusterBuilder<'_> {
     pub fn read_project(&self, project: &Project, folders: &[&VarsFolder], found: &mut Found) {
         found.findings.extend_from_slice(&project.findings);
         for (index, folder) in folders.iter().enumerate() {

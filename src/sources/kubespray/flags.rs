@@ -85,11 +85,11 @@ impl Rendering<'_> {
     /// A list, joined with commas.
     fn write_joined(&mut self, flag: &str, variable: Option<Variable>) {
         let Some(variable) = variable else { return };
-        let place = &variable.value.span;
-        let value = self.list(&format!("--{flag}"), &variable).map_or(Text::hole(place), |items| {
+        let span = &variable.value.span;
+        let value = self.list(&format!("--{flag}"), &variable).map_or(Text::hole(span), |items| {
             let collections = items.iter().filter(|item| printed(item).is_none());
             self.findings.extend(collections.map(|item| printed_by_python(&variable.key, item)));
-            joined(items.iter().map(text_of), place)
+            joined(items.iter().map(text_of), span)
         });
         self.write_flag(flag, &Variable { value: Value::string(value), ..variable });
     }

@@ -84,8 +84,8 @@ impl Rendering<'_> {
                 self.findings.push(finding.field(Field::FeatureGates.path()).help(help));
             }
         }
-        let place = item.span.clone().nested(Nesting::StandIn);
-        Entry::new(Text::hole(&place), Value::unknown(&place))
+        let location = item.span.clone().nested(Nesting::StandIn);
+        Entry::new(Text::hole(&location), Value::unknown(&location))
     }
 }
 

@@ -33,7 +33,7 @@ use crate::artifacts::{Selected, Selector, is_unit};
 use crate::kubelet::KIND;
 use crate::syntax::{FileId, SourceFile, Text, Value};
 pub use allocatable::CGROUP_NOT_ENABLED;
-use cluster::Reader;
+use cluster::ClusterBuilder;
 pub use names::UNKNOWN_VARIABLE;
 pub use paste::MANGLED_VALUE;
 use pin::Copies;
@@ -61,7 +61,8 @@ pub(super) const SOURCE: Source = Source {
 };
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
-    let offered: &[_] = &selected.iter().map(|it| it.artifact.file().clone()).collect::<Vec<_>>();
+    let offered: &[_] =
+        &selected.iter().map(|selected| selected.artifact.file().clone()).collect::<Vec<_>>();
     let files = context.files;
     let copies = Copies::find(offered, files);
     found.claims = copies.claims(context);
@@ -69,7 +70,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     let projects = project::find(&users, context);
     let in_projects = projects.iter().flat_map(|project| &project.vars.files);
     let uses = names::Uses::in_files(offered.iter().chain(in_projects.clone()).cloned().collect());
-    let reader = Reader { context, copies: &copies, uses };
+    let reader = ClusterBuilder { context, copies: &copies, uses };
 
     // Variables that serve an inventory elsewhere are no cluster of their own, so those go last.
     let (with_hosts, without): (Vec<_>, Vec<_>) =
@@ -88,7 +89,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             let folders =
                 Vec::from_iter([project].into_iter().chain(playbook.copied()).map(|one| &one.vars));
             reader.read_project(project, &folders, found);
-            let inventories = project.inventories.iter().flat_map(|it| &it.files);
+            let inventories = project.inventories.iter().flat_map(|inventory| &inventory.files);
             let own = folders.iter().flat_map(|one| one.groups.values().chain(one.hosts.values()));
             let holding = holding_files(
                 own.chain(project.inventories.iter().flat_map(|one| one.places(&[]))),

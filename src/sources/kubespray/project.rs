@@ -141,9 +141,10 @@ impl Project {
             self.is_broken || files.beside(&self.folder).any(|path| is_dynamic(path, files));
         if !self.has_unseen_groups {
             let beside: Vec<_> = whole.iter().chain(&parts).collect();
-            let written =
-                whole.iter().filter(|it| !it.files.iter().any(|it| is_template(&it.text)));
-            let errors = written.filter_map(|it| it.undefined_group(&beside));
+            let written = whole
+                .iter()
+                .filter(|inventory| !inventory.files.iter().any(|file| is_template(&file.text)));
+            let errors = written.filter_map(|inventory| inventory.undefined_group(&beside));
             self.findings.extend(errors.map(syntax_error));
         }
         let is_one = whole.is_empty();

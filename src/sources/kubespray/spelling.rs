@@ -57,7 +57,7 @@ impl Spelling for Variables {
     fn adapt(&self, finding: &mut Finding) {
         finding.fix.take_if(|fix| fix.edits.iter().any(removes_first_item));
         let is_at =
-            |place: &Option<Span>| place.as_ref().is_some_and(|at| at.contains(&finding.span));
+            |span: &Option<Span>| span.as_ref().is_some_and(|at| at.contains(&finding.span));
         let [at_mode, at_server] = self.reshaped.each_ref().map(is_at);
         if at_mode && finding.field.as_deref() == Some(Field::AuthorizationMode.path()) {
             finding.help = Some("set it to `true`".into());

@@ -1,3 +1,5 @@
+//! Tests of how Kubespray's variables reach the kubelet.
+
 use std::path::PathBuf;
 
 use foldhash::HashMap;

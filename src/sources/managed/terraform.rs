@@ -93,7 +93,7 @@ fn of_resource(kind: &Entry, group: Option<&str>, omit: Omit) -> Vec<Node> {
 
 /// A module may have keys of its own, which are left out.
 fn known_part(service: &Installer, config: &Value) -> Value {
-    except(config, |it| service.find(&it.key).is_none())
+    except(config, |entry| service.find(&entry.key).is_none())
 }
 
 /// An input of a module outside the project. Other clouds use the same name, so the service is told

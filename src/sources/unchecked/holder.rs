@@ -8,14 +8,14 @@ use crate::syntax::{Entry, Span, Text, Value};
 
 /// Whether the setting that `name` starts is judged, only spoken of, or left to an inner file.
 pub(super) fn is_accounted_for(artifact: &Artifact, name: &Text, claims: &Claims) -> bool {
-    let place = name.span();
-    let holds_it = |text: &Text| text.spans().any(|piece| piece.contains(&place));
+    let span = name.span();
+    let holds_it = |text: &Text| text.spans().any(|piece| piece.contains(&span));
     // A string of one line is a value like any other, whatever it may be taken for.
     let is_file = |child: &&Artifact| child.path.is_some() || child.text.trim().contains('\n');
     if artifact.children().iter().filter(is_file).any(|child| holds_it(&child.text)) {
         return true;
     }
-    let holder = artifact.documents().iter().find_map(|top| Holder::of("", top, &place));
+    let holder = artifact.documents().iter().find_map(|top| Holder::of("", top, &span));
     let by_structure = match (holder, artifact.content()) {
         (Some(Holder::Prose), _) => true,
         (Some(Holder::Config(config)), _) => claims.touches(&config.span),
@@ -51,18 +51,18 @@ enum Holder<'a> {
 
 impl<'a> Holder<'a> {
     /// `None` if the place is not in the value.
-    fn of(key: &str, value: &'a Value, place: &Span) -> Option<Self> {
+    fn of(key: &str, value: &'a Value, span: &Span) -> Option<Self> {
         let is_config = value.text_at("kind").is_some_and(|kind| kind == KIND);
-        if (is_config || is_prose_entry(key, value)) && value.span.contains(place) {
+        if (is_config || is_prose_entry(key, value)) && value.span.contains(span) {
             return Some(if is_config { Self::Config(value) } else { Self::Prose });
         }
         let is_alone = || !key.is_empty() && !has_kubelet_fields(value);
-        let in_entry = |entry: &'a Entry| match entry.key.span().contains(place) {
+        let in_entry = |entry: &'a Entry| match entry.key.span().contains(span) {
             true => Some(Self::Entry { is_alone: is_alone(), value: &entry.value }),
-            false => Self::of(&entry.key, &entry.value, place),
+            false => Self::of(&entry.key, &entry.value, span),
         };
-        let in_items = || value.items().iter().find_map(|item| Self::of(key, item, place));
-        let in_text = || value.as_text()?.spans().find(|piece| piece.contains(place));
+        let in_items = || value.items().iter().find_map(|item| Self::of(key, item, span));
+        let in_text = || value.as_text()?.spans().find(|piece| piece.contains(span));
         value
             .entries()
             .iter()

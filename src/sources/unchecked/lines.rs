@@ -64,7 +64,7 @@ pub(super) fn may_have_settings(artifact: &Artifact) -> bool {
     let text = &artifact.text;
     artifact.path.is_some()
         || text.trim().contains('\n')
-        || MARKERS.iter().any(|it| text.contains(it))
+        || MARKERS.iter().any(|marker| text.contains(marker))
 }
 
 pub(super) fn settings(text: &Text, format: Format) -> impl Iterator<Item = Setting> {
@@ -103,7 +103,7 @@ fn is_bare_header(text: &str, line: &str) -> bool {
     let around = above.chain(after.lines().skip(1).take_while(is_inside)).map(str::trim);
     let mut others = around.filter(|line| !line.is_empty()).peekable();
     others.peek().is_some()
-        && others.all(|it| it.starts_with("apiVersion:") || it.starts_with("kind:"))
+        && others.all(|line| line.starts_with("apiVersion:") || line.starts_with("kind:"))
 }
 
 fn is_comment(line: &str) -> bool {
@@ -150,7 +150,7 @@ fn is_edit(line: &str) -> bool {
 fn edited(line: &str) -> Option<&str> {
     let is_written = |word: &&str| is_own_setting(word) || is_holder(word) && word.contains("ARGS");
     let mut named =
-        words(line).map(|(word, _)| word.trim_start_matches('.')).flat_map(|it| it.split('.'));
+        words(line).map(|(word, _)| word.trim_start_matches('.')).flat_map(|name| name.split('.'));
     let file = KUBELET_FILES.iter().find_map(|file| line.matches(file).next());
     let is_read_only = line.contains("=$(") || line.contains("=\"$(") && !line.contains(" >");
     named.find(is_written).filter(|_| !is_read_only).or(file.filter(|_| line.contains(" -i")))
@@ -158,8 +158,9 @@ fn edited(line: &str) -> Option<&str> {
 
 /// Each name, with the rest of its line.
 fn words(line: &str) -> impl Iterator<Item = (&str, &str)> {
-    let words =
-        line.split(|it: char| !it.is_ascii_alphanumeric() && !matches!(it, '_' | '-' | '.'));
+    let words = line.split(|letter: char| {
+        !letter.is_ascii_alphanumeric() && !matches!(letter, '_' | '-' | '.')
+    });
     words
         .filter(|word| word.len() > 5)
         .map(move |word| (word, &line[word.as_ptr().addr() - line.as_ptr().addr() + word.len()..]))
@@ -176,7 +177,7 @@ fn set_in<'a>(line: &'a str, next: &str) -> Option<&'a str> {
                 .unwrap_or_default()
                 .trim_start_matches(['"', '\'', ' ']);
             let has_value =
-                value.starts_with(|it: char| !"<`,)".contains(it)) && !is_passed_on(value);
+                value.starts_with(|letter: char| !"<`,)".contains(letter)) && !is_passed_on(value);
             return has_value && (is_own_setting(word) || is_holder(word));
         }
         let rest = rest.trim_start_matches(['"', '\'', ']', ' ', '\t', '+']);
@@ -213,7 +214,7 @@ fn is_passed_on(value: &str) -> bool {
 fn is_literal(value: &str, next: &str, is_field: bool) -> bool {
     let value = value.split(" #").next().unwrap_or_default().trim_matches([' ', ',', ';']);
     let inner = value.trim_matches(['"', '\'', '[', ']', '{', '}', '(', ')', ' ']);
-    if ["optional(", "object(", "map(", "list("].iter().any(|it| value.starts_with(it)) {
+    if ["optional(", "object(", "map(", "list("].iter().any(|start| value.starts_with(start)) {
         return false;
     }
     let opens_block =
@@ -221,7 +222,9 @@ fn is_literal(value: &str, next: &str, is_field: bool) -> bool {
     if opens_block {
         return !next.is_empty()
             && !is_comment(next)
-            && !["type", "description", "\"type", "}", "]"].iter().any(|it| next.starts_with(it));
+            && !["type", "description", "\"type", "}", "]"]
+                .iter()
+                .any(|start| next.starts_with(start));
     }
     // A template of a config.
     if value.trim_start_matches(['"', '\'']).starts_with("${") || value.starts_with("{{") {
@@ -231,7 +234,7 @@ fn is_literal(value: &str, next: &str, is_field: bool) -> bool {
     !value.starts_with('=')
         && !inner.starts_with('/')
         && !inner.starts_with("int ")
-        && (inner.trim_start_matches('-').starts_with(|it: char| it.is_ascii_digit())
+        && (inner.trim_start_matches('-').starts_with(|letter: char| letter.is_ascii_digit())
             || inner.contains("--")
             || inner.contains(['=', '<'])
             || is_word && (matches!(inner, "true" | "false" | "systemd" | "cgroupfs" | "static")))

@@ -24,10 +24,12 @@ pub(super) fn in_batch(script: &Text) -> impl Iterator<Item = Launch> + use<> {
             "start" | "call" | "kubelet" | "kube-log-runner" => words,
             _ => return None,
         };
-        let at =
-            line.iter().position(|it| !it.starts_with('-') && program_name(it) == "kubelet")?;
+        let at = line
+            .iter()
+            .position(|word| !word.starts_with('-') && program_name(word) == "kubelet")?;
         // `start` takes a window's title first.
-        let at = at + line[at + 1..].iter().take_while(|it| program_name(it) == "kubelet").count();
+        let at =
+            at + line[at + 1..].iter().take_while(|word| program_name(word) == "kubelet").count();
         Launch::new(&line[at], line[at + 1..].to_vec(), Extent::Complete)
     })
 }

@@ -170,17 +170,19 @@ fn code_length(code: &str, closer: &str) -> Option<usize> {
 }
 
 fn first_word(text: &str) -> &str {
-    text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').next().unwrap_or_default()
+    text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+        .next()
+        .unwrap_or_default()
 }
 
 /// By custom, shell and systemd variables are in capitals and Terraform's are not.
 fn is_shell_expansion(inner: &str) -> bool {
-    !first_word(inner).contains(|it: char| it.is_ascii_lowercase())
+    !first_word(inner).contains(|letter: char| letter.is_ascii_lowercase())
         && !inner.starts_with([' ', '~', '"'])
 }
 
 fn paired_role(opener: &str, inner: &str) -> Role {
-    let code = inner.trim_matches(|it: char| it.is_whitespace() || "-+~".contains(it));
+    let code = inner.trim_matches(|letter: char| letter.is_whitespace() || "-+~".contains(letter));
     match opener {
         "{#" => Role::Silent,
         "{%" => statement_role(code).unwrap_or(Role::Silent),
@@ -191,14 +193,18 @@ fn paired_role(opener: &str, inner: &str) -> Role {
 
 /// A statement of Jinja or Terraform.
 fn statement_role(code: &str) -> Option<Role> {
-    Some(match first_word(code.trim_start_matches(|it: char| it.is_whitespace() || it == '~')) {
-        "if" | "for" | "macro" | "call" | "filter" => Role::Open,
-        "set" if !code.contains('=') => Role::Open,
-        "else" | "elif" => Role::Else,
-        "endif" | "endfor" | "endmacro" | "endcall" | "endfilter" | "endset" => Role::Close,
-        "include" => Role::Value,
-        _ => return None,
-    })
+    Some(
+        match first_word(
+            code.trim_start_matches(|letter: char| letter.is_whitespace() || letter == '~'),
+        ) {
+            "if" | "for" | "macro" | "call" | "filter" => Role::Open,
+            "set" if !code.contains('=') => Role::Open,
+            "else" | "elif" => Role::Else,
+            "endif" | "endfor" | "endmacro" | "endcall" | "endfilter" | "endset" => Role::Close,
+            "include" => Role::Value,
+            _ => return None,
+        },
+    )
 }
 
 /// An action of Go's templates; anything else in `{{ }}` is a value in Jinja too.

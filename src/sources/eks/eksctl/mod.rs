@@ -103,7 +103,7 @@ pub fn read<'a>(selected: &Selected<'a>, cluster: &'a Value, context: &Context, 
                 UserData::within(selected, command, context).on(family).into_parts(found);
             let is_script = !launches.is_empty()
                 || command.is_some() && kubelets.is_empty()
-                || version.is_some_and(|it| it.0 < 30);
+                || version.is_some_and(|version| version.0 < 30);
             let mut nodes = match family {
                 Family::Bottlerocket => on_bottlerocket(&group),
                 Family::Al2023 => on_nodeadm(&group, &kubelets),

@@ -39,7 +39,7 @@ fn without(
 ) -> Value {
     let refusal = |entry| advice(entry).map(|help| EKSCTL.refuses(entry).help(help).fix(None));
     findings.extend(map.entries().iter().filter_map(refusal));
-    except(map, |it| advice(it).is_some())
+    except(map, |entry| advice(entry).is_some())
 }
 
 /// What to do about a key, if it is rejected.
@@ -49,7 +49,7 @@ fn advice(group: &Group, Entry { key, value, .. }: &Entry) -> Option<&'static st
     let is_script = value.as_text().is_some_and(|text| {
         let mut lines = text.lines().map(str::trim_start);
         !text.contains("apiVersion")
-            && lines.any(|it| it.starts_with("#!") || it.contains("/etc/eks/bootstrap.sh"))
+            && lines.any(|line| line.starts_with("#!") || line.contains("/etc/eks/bootstrap.sh"))
     });
     Some(match key.as_str() {
         _ if value.is_null() || key.has_hole() => return None,

@@ -64,7 +64,7 @@ pub fn read<'a>(selected: &Selected<'a>, object: &'a Value, context: &Context, f
     // A patch leaves out what every such object must have.
     let is_whole = ["spec.amiSelectorTerms", "spec.template.spec.nodeClassRef"]
         .iter()
-        .any(|it| object.at(it).is_some());
+        .any(|path| object.at(path).is_some());
     let alias = object.items_at("spec.amiSelectorTerms").iter().find_map(|term| term.get("alias"));
     let name = object.at("spec.amiFamily").or(alias);
     let (family, user_data) = (Family::named(name), object.at("spec.userData"));
@@ -82,7 +82,7 @@ pub fn read<'a>(selected: &Selected<'a>, object: &'a Value, context: &Context, f
             found.findings.push(finding.help(format!("move it to the {owner}")));
             let known = kubelet::settings(&older, kubelet, false, false, &mut Vec::new());
             found.nodes.push(Node {
-                documents: Vec::from_iter(known.map(|it| fragment(&it))),
+                documents: Vec::from_iter(known.map(|known| fragment(&known))),
                 assumption: Some(ONCE_USED),
                 ..EKS.partial_node(node_name(object, "metadata.name"), kubelet.key.span())
             });
@@ -105,17 +105,21 @@ pub fn read<'a>(selected: &Selected<'a>, object: &'a Value, context: &Context, f
         Family::Bottlerocket => toml::node(selected, user_data, settings, overwrites),
         Family::Al2 | Family::Ubuntu => {
             let newest = (family == Family::Al2).then_some(LAST_WITH_AL2);
-            settings.map(|it| kubelet::as_flags(it, Node { newest, ..Image::Script.node(place) }))
+            settings.map(|settings| {
+                kubelet::as_flags(settings, Node { newest, ..Image::Script.node(place) })
+            })
         }
-        Family::Windows => settings.map(|it| kubelet::as_flags(it, Image::Windows.node(place))),
+        Family::Windows => {
+            settings.map(|settings| kubelet::as_flags(settings, Image::Windows.node(place)))
+        }
         Family::Custom => {
             nodes.extend(nodeadm::node(Image::Nodeadm, &kubelets));
             settings.map(|all| for_custom_image(all, place))
         }
         // A pool does not show its family, and only a merge over the image's settings holds for all.
-        Family::Unknown if kubelets.is_empty() => settings.map(|it| {
+        Family::Unknown if kubelets.is_empty() => settings.map(|settings| {
             let mut node = Image::Script.node(place);
-            node.documents.push(fragment(it));
+            node.documents.push(fragment(settings));
             node
         }),
         Family::Al2023 | Family::Unknown => {
@@ -132,7 +136,8 @@ pub fn read<'a>(selected: &Selected<'a>, object: &'a Value, context: &Context, f
         let is_told = context.node_options(&object.span.file).version.is_some();
         let severity = if is_told { Severity::Error } else { Severity::Warning };
         node.findings.extend(
-            retired(alias, context.version(&node.anchor, "EKS")).map(|it| it.severity(severity)),
+            retired(alias, context.version(&node.anchor, "EKS"))
+                .map(|finding| finding.severity(severity)),
         );
     }
     found.nodes.extend(nodes.into_iter().map(|node| Node {
@@ -198,14 +203,14 @@ fn with_own_node_config(
         node.findings.extend(node.args.iter().filter_map(replaced_taints));
         lay_drop_in(&mut node, KARPENTER.computes(&ALWAYS_SET.map(|(field, ..)| field)));
     }
-    settings.into_iter().for_each(|it| lay_drop_in(&mut node, fragment(it)));
+    settings.into_iter().for_each(|setting| lay_drop_in(&mut node, fragment(setting)));
     node
 }
 
 fn replaced_taints(arg: &Arg) -> Option<Finding> {
     let Arg::Word(flag) = arg else { return None };
     flag.strip_prefix("--register-with-taints=")
-        .filter(|it| !it.contains(UNREGISTERED) && !flag.has_hole())?;
+        .filter(|taints| !taints.contains(UNREGISTERED) && !flag.has_hole())?;
     let message = "this flag replaces Karpenter's taints, so the node registers without the NodePool's and `karpenter.sh/unregistered`";
     let finding = IGNORED_BY_INSTALLER.at(flag.span(), message).field("registerWithTaints");
     Some(finding.help(TAINT_THE_POOL))

@@ -30,15 +30,16 @@ pub fn node<'a>(
     overwrites: bool,
 ) -> Option<Node> {
     let parts =
-        user_data.map(|it| object.within(it, &[bottlerocket::SELECTOR])).unwrap_or_default();
-    let parsed = parts.first().map(|it| it.artifact.parsed());
-    let written = parsed.as_ref().and_then(|it| bottlerocket::kubernetes(it.documents.first()?));
-    let place = written.map(|it| it.key.span()).or(settings.map(anchor))?;
+        user_data.map(|data| object.within(data, &[bottlerocket::SELECTOR])).unwrap_or_default();
+    let parsed = parts.first().map(|part| part.artifact.parsed());
+    let written =
+        parsed.as_ref().and_then(|parsed| bottlerocket::kubernetes(parsed.documents.first()?));
+    let place = written.map(|table| table.key.span()).or(settings.map(anchor))?;
     let empty = Value::map([], &place);
-    let kubernetes = written.map_or(&empty, |it| &it.value);
+    let kubernetes = written.map_or(&empty, |table| &table.value);
     let ours = settings.map_or(&[][..], Value::entries);
     let winner = |entry: &Entry| {
-        ours.iter().find(|it| field_of(&entry.key).is_some_and(|field| it.key == field.path()))
+        ours.iter().find(|our| field_of(&entry.key).is_some_and(|field| our.key == field.path()))
     };
     let fault = |entry: &Entry| {
         mistyped(entry).or_else(|| match winner(entry) {
@@ -46,17 +47,18 @@ pub fn node<'a>(
             None => lost(entry, overwrites),
         })
     };
-    let kept = except(kubernetes, |it| fault(it).is_some() || winner(it).is_some());
+    let kept = except(kubernetes, |entry| fault(entry).is_some() || winner(entry).is_some());
     let mut node = bottlerocket::node(&kept, place);
     node.findings.extend(kubernetes.entries().iter().filter_map(fault));
-    let is_unseen = user_data.is_some_and(|it| it.is_unknown() && written.is_none())
-        || parsed.as_ref().is_some_and(|it| it.error.is_some());
-    if is_unseen || ours.iter().any(|it| it.key.has_hole()) {
+    let is_unseen = user_data.is_some_and(|data| data.is_unknown() && written.is_none())
+        || parsed.as_ref().is_some_and(|parsed| parsed.error.is_some());
+    if is_unseen || ours.iter().any(|our| our.key.has_hole()) {
         node.lacks(Unseen::Settings, &node.anchor.clone());
     }
-    let rejected = kubernetes.entries().iter().filter(|it| mistyped(it).is_some());
-    let unknown =
-        |it: &Entry| Some(assign(field_of(&it.key)?, &it.key, converted(&it.value, Data::Unknown)));
+    let rejected = kubernetes.entries().iter().filter(|entry| mistyped(entry).is_some());
+    let unknown = |entry: &Entry| {
+        Some(assign(field_of(&entry.key)?, &entry.key, converted(&entry.value, Data::Unknown)))
+    };
     let mut assignments: Vec<_> = rejected.filter_map(unknown).collect();
     for Entry { key, value, .. } in ours {
         match Field::from_path(key) {
@@ -82,7 +84,7 @@ fn mistyped(Entry { key, value, .. }: &Entry) -> Option<Finding> {
         }
         ("cluster-dns-ip", Data::List(_)) => Some(KARPENTER.needs(key, value, "one string")),
         ("node-taints", Data::Map(taints)) => {
-            let taint = taints.iter().find(|it| it.value.known().is_some())?;
+            let taint = taints.iter().find(|taint| taint.value.known().is_some())?;
             Some(KARPENTER.needs(&taint.key, &taint.value, "a list").help(TAINT_THE_POOL))
         }
         _ => None,

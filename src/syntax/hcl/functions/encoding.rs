@@ -106,8 +106,8 @@ fn members(value: &Value) -> Vec<Member<'_>> {
 }
 
 impl Writer<'_> {
-    fn glue(&mut self, text: impl Into<String>, place: &Span) {
-        self.pieces.push(Text::derived(text, place));
+    fn glue(&mut self, text: impl Into<String>, span: &Span) {
+        self.pieces.push(Text::derived(text, span));
     }
 
     /// JSON, which is also YAML for a scalar or an empty collection.
@@ -138,11 +138,11 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn quoted(&mut self, text: &Text, place: &Span) {
+    fn quoted(&mut self, text: &Text, span: &Span) {
         // A finding stands at the opening quote. The value of a template has no place as a whole.
         let start = text.span_of(0..0);
-        let place = if place.contains(&start) { place } else { &start };
-        self.glue("\"", place);
+        let span = if span.contains(&start) { span } else { &start };
+        self.glue("\"", span);
         let mut done = 0;
         for (at, sign) in text.char_indices() {
             let escape = match sign {
@@ -159,7 +159,7 @@ impl Writer<'_> {
             self.pieces.push(Text::meaning(escape, text.span_of(at..done).nested(Nesting::Quoted)));
         }
         self.pieces.push(text.slice(done..text.len()));
-        self.glue("\"", place);
+        self.glue("\"", span);
     }
 
     /// YAML, from where the line has got to. Further lines start at `indent`.

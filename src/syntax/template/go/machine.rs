@@ -39,8 +39,8 @@ pub struct Machine<'a> {
     pub(super) heap: Heap,
     pub(super) trail: Trail,
     /// Why each hole is one.
-    reasons: HashMap<Place, Unknown>,
-    noted: HashSet<(Place, Place)>,
+    reasons: HashMap<SpanKey, Unknown>,
+    noted: HashSet<(SpanKey, SpanKey)>,
     /// Those from `scope` on are the running template's. `$` has the empty name.
     pub(super) variables: Vec<(String, Operand)>,
     pub(super) scope: usize,
@@ -85,9 +85,9 @@ pub(super) struct Reads {
 }
 
 /// A span as a key.
-type Place = (String, u32, u32);
+type SpanKey = (String, u32, u32);
 
-fn place(span: &Span) -> Place {
+fn place(span: &Span) -> SpanKey {
     let (file, start, end) = span.order();
     (file.to_owned(), start, end)
 }

@@ -307,7 +307,8 @@ fn faults_that_show_only_as_the_kubelet_starts() {
         ("1.34", "seccompDefault: true", "--seccomp-default=false", "warning no-effect"),
     ] {
         let found = findings(&format!("-k {version}"), settings, &[flag]);
-        let brief = |one: &Value| format!("{} {}", one["severity"], one["rule"]).replace('"', "");
+        let brief =
+            |value: &Value| format!("{} {}", value["severity"], value["rule"]).replace('"', "");
         assert_eq!(
             Vec::from_iter(found.iter().map(brief)).join(", "),
             expected,

@@ -88,7 +88,7 @@ impl Allocatable {
         }
     }
 
-    fn place(&self, pod: &Requests, system_pods: &Requests) -> Placement {
+    fn fit(&self, pod: &Requests, system_pods: &Requests) -> Placement {
         let millis =
             |requests: &Requests, resource| requests.of(resource).map(|amount| amount.millis());
         let mut rooms = Vec::new();
@@ -133,6 +133,6 @@ pub fn of(node: &Node, node_options: &NodeOptions, workload: &Workload) -> Alloc
     }
     let allocatable =
         Allocatable { node: summary, budgets, is_sensitive, platform, placement: None, errors };
-    let placement = workload.pod.as_ref().map(|pod| allocatable.place(pod, &workload.system_pods));
+    let placement = workload.pod.as_ref().map(|pod| allocatable.fit(pod, &workload.system_pods));
     Allocatable { placement, ..allocatable }
 }

@@ -68,7 +68,8 @@ impl<'a> Cohort<'a> {
         if variables.has_hidden {
             (self.has_hidden, self.hidden_by) = (true, Some(variables));
         }
-        for entry in variables.entries.iter().filter(|one| relevant.contains(one.key.as_str())) {
+        for entry in variables.entries.iter().filter(|entry| relevant.contains(entry.key.as_str()))
+        {
             self.definitions.insert(&entry.key, Definition { entry, specificity: self.layers });
         }
     }

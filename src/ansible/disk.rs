@@ -41,8 +41,7 @@ pub(super) struct Disk(pub Vec<Written>);
 
 impl Disk {
     fn position(&self, wanted: &str) -> Option<usize> {
-        let is_at =
-            |one: &Written| matches!(one, Written::File { path: Some(path), .. } if path == wanted);
+        let is_at = |written: &Written| matches!(written, Written::File { path: Some(path), .. } if path == wanted);
         self.0.iter().position(is_at)
     }
 
@@ -71,7 +70,7 @@ impl Disk {
 
     pub fn pass_on(&mut self, variable: Entry) {
         let span = variable.key.span();
-        let is_beside = |one: &mut Written| matches!(one, Written::Variables { source, variables } if source.id == span.file.id && variables.get(&variable.key).is_none());
+        let is_beside = |written: &mut Written| matches!(written, Written::Variables { source, variables } if source.id == span.file.id && variables.get(&variable.key).is_none());
         let mut entries = match self.0.extract_if(.., is_beside).next() {
             Some(Written::Variables { variables, .. }) => variables.entries().to_vec(),
             _ => Vec::new(),

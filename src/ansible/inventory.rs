@@ -74,7 +74,7 @@ impl Inventory {
     /// Every place that gives some of its hosts variables, with those in `folders`.
     pub fn places<'a>(&'a self, folders: &[&'a VarsFolder]) -> impl Iterator<Item = &'a Variables> {
         let in_folders =
-            folders.iter().flat_map(|one| one.groups.values().chain(one.hosts.values()));
+            folders.iter().flat_map(|folder| folder.groups.values().chain(folder.hosts.values()));
         in_folders.chain(self.groups.iter().map(|group| &group.variables)).chain(&self.host_lines)
     }
 
@@ -178,7 +178,8 @@ impl Inventory {
 impl Group {
     /// It counts only in the inventory itself, not in `group_vars`.
     fn priority(&self) -> i64 {
-        let entry = self.variables.entries.iter().rfind(|one| one.key == "ansible_group_priority");
+        let entry =
+            self.variables.entries.iter().rfind(|entry| entry.key == "ansible_group_priority");
         entry.and_then(|entry| entry.value.scalar_text()?.parse().ok()).unwrap_or(1)
     }
 }

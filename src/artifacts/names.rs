@@ -13,7 +13,9 @@ pub fn name_with(artifact: &Artifact, parts: &[&str]) -> Option<Span> {
         parts.iter().any(|part| lower.contains(part))
     };
     let all = Selected::in_file(artifact, &[Selector::Name(""), Selector::KeyWith("")]);
-    let names = |one: &Selected| one.value().map_or_else(|| of_artifact(one.artifact), of_map);
+    let names = |selected: &Selected| {
+        selected.value().map_or_else(|| of_artifact(selected.artifact), of_map)
+    };
     all.iter().flat_map(names).find(has_part).map(|name| name.span())
 }
 

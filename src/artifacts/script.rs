@@ -71,7 +71,7 @@ pub(super) fn inner_files(script: &Script) -> Vec<Inner> {
 
 /// The YAML and JSON in a command's variables and arguments.
 fn documents(command: &Command) -> impl Iterator<Item = Text> {
-    let values = command.assignments.iter().filter_map(|one| Some(one.cut('=')?.1));
+    let values = command.assignments.iter().filter_map(|assignment| Some(assignment.cut('=')?.1));
     let is_talk = runs(command, &PRINTERS) || runs(command, &EDITORS);
     let arguments = command.words.iter().filter(move |_| !is_talk).cloned();
     values.chain(arguments).filter(|text| {

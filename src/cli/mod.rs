@@ -84,7 +84,7 @@ impl Cli {
                 "put the command before the options: `kubelet-lint {name} ...`"
             ))),
             Some(name) if word.chars().all(char::is_alphabetic) => Err(Error::Usage(format!(
-                "`{word}` is no command and no file; did you mean `kubelet-lint {name}`?"
+                "`{word}` is neither a command nor a file; did you mean `kubelet-lint {name}`?"
             ))),
             _ => Ok(Command::Check(self.check)),
         }

@@ -105,7 +105,7 @@ fn resources<'a>(plan: &'a Value, stage: &Stage) -> Vec<Resource<'a>> {
             && !values.is_null()
             && seen.insert(address.as_str());
         let sensitive =
-            [item.get("sensitive_values"), change.and_then(|one| one.get(stage.sensitive))];
+            [item.get("sensitive_values"), change.and_then(|change| change.get(stage.sensitive))];
         is_read.then_some(Resource {
             address,
             kind: item.text_at("type")?,
@@ -152,12 +152,12 @@ fn add_environments(
         let is_echo =
             |entry: &&Entry| ECHOES.contains(&(resource.kind.as_str(), entry.key.as_str()));
         values.data =
-            Data::Map(values.entries().iter().filter(|one| !is_echo(one)).cloned().collect());
+            Data::Map(values.entries().iter().filter(|entry| !is_echo(entry)).cloned().collect());
         if !(project.has_marker)(resource.values.span.source()) && tidier.strings.is_empty() {
             continue;
         }
         let is_kept =
-            |span: &Span| values.entries().iter().any(|one| one.value.span.contains(span));
+            |span: &Span| values.entries().iter().any(|entry| entry.value.span.contains(span));
         read.extend(tidier.strings.into_iter().filter(is_kept));
         let tree = hcl::map(vec![resource.block(values)], &whole);
         let of_cluster = [Some(resource.module()), None].map(|scope| versions.get(&scope));

@@ -13,7 +13,7 @@ pub(super) fn os_of(node: &Node) -> Option<Stated<Os>> {
     let in_documents =
         node.documents.iter().chain(&node.drop_ins).find_map(|document| match &document.body {
             Body::Tree(tree) => evidence(tree),
-            Body::Assignments(all) => all.iter().find_map(|one| evidence(&one.value)),
+            Body::Assignments(all) => all.iter().find_map(|assignment| evidence(&assignment.value)),
         });
     let in_arg = |arg: &Arg| {
         let (Arg::Named { name: flag, .. } | Arg::Word(flag)) = arg;

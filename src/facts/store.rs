@@ -209,7 +209,9 @@ impl<'a> Store<'a> {
             }
             let read = || neighbours::of_folder(&self.adjacent(group, ring.place()));
             let mut beside = Statements::default();
-            for scope in group.scopes.get_or_init(read).iter().filter(|one| one.family == family) {
+            for scope in
+                group.scopes.get_or_init(read).iter().filter(|scope| scope.family == family)
+            {
                 beside.extend(&scope.said);
             }
             said.fall_back_on(beside.of_another_file(has_cluster));
@@ -234,9 +236,11 @@ impl<'a> Store<'a> {
         for ring in ancestors(place).map(Ring::Under).take_while(|ring| ring.is_within(top)) {
             let Some(group) = self.rings.get(&ring) else { continue };
             let folders = group.driver_folders.get_or_init(|| {
-                let own =
-                    group.candidates.iter().filter(|one| one.has_drivers && !is_chart(&one.place));
-                let files = own.filter_map(|one| self.artifact(&one.place));
+                let own = group
+                    .candidates
+                    .iter()
+                    .filter(|candidate| candidate.has_drivers && !is_chart(&candidate.place));
+                let files = own.filter_map(|file| self.artifact(&file.place));
                 files.flat_map(|file| drivers::folders(&file)).collect()
             });
             if !folders.is_empty() {

@@ -82,7 +82,8 @@ pub(super) fn list(project: &Project, filter: &dyn Filter) -> Listing {
         let mut next = Vec::new();
         for batch in level.chunks(1024) {
             let is_cut = all.passed_limit.is_some();
-            let batch = Vec::from_iter(batch.iter().filter(|one| !is_cut || is_near(&one.place)));
+            let batch =
+                Vec::from_iter(batch.iter().filter(|folder| !is_cut || is_near(&folder.place)));
             for (folder, (listing, inner)) in
                 batch.iter().zip(parallel::map(&batch, |folder| walk.read(folder)))
             {

@@ -25,7 +25,8 @@ pub(super) struct Health {
 impl Health {
     pub fn of(report: &Report) -> Self {
         let all = || report.findings.iter();
-        let errors: Vec<_> = all().filter(|one| one.severity == Severity::Error).cloned().collect();
+        let errors: Vec<_> =
+            all().filter(|finding| finding.severity == Severity::Error).cloned().collect();
         let down: HashSet<_> = errors.iter().flat_map(|error| &error.nodes).collect();
         let names = report.nodes.iter().flat_map(|node| &node.names);
         let repeats = all().filter(|finding| *finding.rule == DUPLICATE_KEY);

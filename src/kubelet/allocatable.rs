@@ -53,7 +53,10 @@ impl Budget {
 
     /// The sum of the deductions that are known.
     pub fn withheld(&self) -> Millis {
-        self.deductions().into_iter().flatten().fold(0, |sum, one| sum.saturating_add(one.amount))
+        self.deductions()
+            .into_iter()
+            .flatten()
+            .fold(0, |sum, deduction| sum.saturating_add(deduction.amount))
     }
 
     pub fn allocatable(&self) -> Option<Millis> {

@@ -190,15 +190,15 @@ impl Config<'_> {
 
     /// The use of a flag that the user wrote around `span`.
     pub fn flag_around(&self, span: &Span) -> Option<&FlagUse> {
-        let place = |index: &usize| self.flags[*index].origin.key.order();
+        let position = |index: &usize| self.flags[*index].origin.key.order();
         let sorted = self.flags_by_place.get_or_init(|| {
             let is_written = |index: &usize| self.flags[*index].origin.value.is_users();
             let mut written: Vec<_> = (0..self.flags.len()).filter(is_written).collect();
-            sort::by_key(&mut written, place);
+            sort::by_key(&mut written, position);
             written
         });
         let (file, start, _) = span.order();
-        let before = sorted.partition_point(|index| place(index) <= (file, start, u32::MAX));
+        let before = sorted.partition_point(|index| position(index) <= (file, start, u32::MAX));
         Some(&self.flags[*sorted[..before].last()?]).filter(|flag| flag.span.contains(span))
     }
 
@@ -213,7 +213,7 @@ impl Config<'_> {
         let is_fragment = node.extent == Extent::Partial && node.gaps.is_empty();
         let fragment =
             is_fragment.then(|| Gap { reason: Unseen::Fragment, span: node.anchor.clone() });
-        let is_one_place = |earlier: &Gap, gap: &Gap| {
+        let is_one_span = |earlier: &Gap, gap: &Gap| {
             earlier.span == gap.span
                 || earlier.reason == Unseen::File && gap.span.contains(&earlier.span)
         };
@@ -223,7 +223,7 @@ impl Config<'_> {
                 gap.span = node.anchor.clone();
             }
             // A missing file also leaves an unknown document in its place.
-            if self.is_partial() && !gaps.iter().any(|earlier| is_one_place(earlier, &gap)) {
+            if self.is_partial() && !gaps.iter().any(|earlier| is_one_span(earlier, &gap)) {
                 gaps.push(gap);
             }
         }

@@ -81,7 +81,8 @@ impl Fleet {
         let (status, info) = (&item["status"], &item["status"]["nodeInfo"]);
         let addresses = status["addresses"].as_array().into_iter().flatten();
         let others = [&labels["kubernetes.io/hostname"], &item["spec"]["providerID"]];
-        let others = addresses.map(|one| &one["address"]).chain(others).filter_map(Value::as_str);
+        let others =
+            addresses.map(|address| &address["address"]).chain(others).filter_map(Value::as_str);
         let at = self.machines.len();
         for host in BTreeSet::from_iter(others.chain([name]).chain(short(name))) {
             self.by_host.entry(host.into()).or_default().push(at);
@@ -140,7 +141,8 @@ impl Fleet {
 
     /// The machines that no node has stood for so far.
     pub fn unmatched(&self) -> Vec<String> {
-        let left = self.machines.iter().filter(|one| !one.is_matched.load(Ordering::Relaxed));
+        let left =
+            self.machines.iter().filter(|machine| !machine.is_matched.load(Ordering::Relaxed));
         left.map(|machine| machine.name.clone()).collect()
     }
 

@@ -19,8 +19,13 @@ impl Node {
         for document in self.documents.iter().chain(&self.drop_ins) {
             match &document.body {
                 Body::Tree(tree) => add_fields(tree, &mut all),
-                Body::Assignments(assignments) => assignments.iter().for_each(|one| {
-                    add(&one.key, &one.value, Some(Secrecy::of_field(one.field)), &mut all);
+                Body::Assignments(assignments) => assignments.iter().for_each(|assignment| {
+                    add(
+                        &assignment.key,
+                        &assignment.value,
+                        Some(Secrecy::of_field(assignment.field)),
+                        &mut all,
+                    );
                 }),
             }
         }

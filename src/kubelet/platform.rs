@@ -139,7 +139,7 @@ impl PlatformDefaults {
     /// Lowers the pod limit to what EKS gives a managed group.
     pub fn cap_pods(&mut self, size: NodeSize) {
         let cap = size.cpu.map(|cpu| if cpu.value() < 30 { 110 } else { 250 });
-        for pods in self.formulas.iter_mut().filter(|one| one.resource == Resource::Pods) {
+        for pods in self.formulas.iter_mut().filter(|formula| formula.resource == Resource::Pods) {
             let limit = pods.amount.as_ref().and_then(|amount| amount.parse::<i64>().ok());
             let words = "the instance's limit; a managed group's cap is 110, or 250 from 30 cores";
             *pods = formula(Resource::Pods, limit.zip(cap).map(|(own, cap)| own.min(cap)), words);

@@ -15,7 +15,7 @@ const MIN_MISSPELT_LENGTH: usize = 6;
 /// By [`letters`]. A section has none, since `authorization` is also an HTTP header.
 static SETTINGS: LazyLock<BTreeMap<String, Option<Secrecy>>> = LazyLock::new(|| {
     let (sections, fields): (Vec<Field>, Vec<_>) =
-        Field::ALL.iter().partition(|one| is_section(**one));
+        Field::ALL.iter().partition(|field| is_section(**field));
     let fields = fields.into_iter().map(|field| (field.name(), Secrecy::of_field(field)));
     // A bare `config` or `version` is anyone's.
     let flags = FlagSpec::all().iter().filter(|flag| flag.name.contains('-'));

@@ -248,7 +248,7 @@ impl Typed {
             Self::MemoryReservations(reservations) => reservations.iter().map(reservation_to_json).collect(),
             Self::ShutdownPriorities(priorities) => priorities
                 .iter()
-                .map(|one| json!({"priority": one.priority, "shutdownGracePeriodSeconds": one.seconds}))
+                .map(|priority| json!({"priority": priority.priority, "shutdownGracePeriodSeconds": priority.seconds}))
                 .collect(),
         }
     }

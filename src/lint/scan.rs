@@ -174,7 +174,9 @@ mod tests {
             let hasher = foldhash::fast::FixedState::with_seed(seed);
             sources.sort_by_key(|(source, _)| hasher.hash_one(source.markers));
             let report = Report::of(scan(&request, &sources, &check_node));
-            Vec::from_iter(report.findings.into_iter().map(|one| (one.span, one.message)))
+            Vec::from_iter(
+                report.findings.into_iter().map(|finding| (finding.span, finding.message)),
+            )
         };
         let first = findings(0);
         assert!(first.len() > 100);

@@ -15,7 +15,7 @@ const OF_THE_HOST: [&str; 6] =
 pub(super) fn of(config: &Config, reported: &[Finding]) -> Vec<Finding> {
     let fields = Field::ALL.iter().filter_map(|field| config.given(*field));
     let flags = config.flags.iter().filter(|flag| flag.origin.field.is_none());
-    let settings = fields.map(|one| (&one.value, &one.origin));
+    let settings = fields.map(|setting| (&setting.value, &setting.origin));
     let settings = settings.chain(flags.map(|flag| (&flag.value, &flag.origin)));
     let trail = config.node.deployment.as_ref().map(|deployment| &deployment.trail);
     let has_hole =

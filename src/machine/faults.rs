@@ -86,7 +86,7 @@ pub static MISUSED_VARIABLE: Rule = Rule {
     when: When::ALWAYS,
     supersedes: &[],
     summary: "a unit's variable does not reach the kubelet as its author meant",
-    explanation: "systemd is no shell. In `ExecStart=`, `$NAME` counts only as a word of its own, and is split \
+    explanation: "systemd is not a shell. In `ExecStart=`, `$NAME` counts only as a word of its own, and is split \
         into flags; `${NAME}` counts anywhere, and is never split. Nothing is expanded in a variable's value, \
         and a variable that `ExecStart=` does not name has no effect.",
     failing: Example::files(&[(

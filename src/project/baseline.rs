@@ -220,7 +220,8 @@ impl Hash {
 
 /// A value without its quotes, layout and comments.
 fn plain(value: &Value) -> String {
-    let entries = value.entries().iter().map(|one| format!("{}:{}", one.key, plain(&one.value)));
+    let entries =
+        value.entries().iter().map(|entry| format!("{}:{}", entry.key, plain(&entry.value)));
     let parts: Vec<_> = value.items().iter().map(plain).chain(entries).collect();
     value.scalar_text().map_or_else(|| format!("[{}]", parts.join(",")), |text| text.to_string())
 }
@@ -229,11 +230,12 @@ fn parse(path: &Path, bytes: &[u8]) -> io::Result<Vec<Entry>> {
     let name = display_name(&normalize(path));
     let text = Text::of_file(&SourceFile::decode(name, FileKind::Disk(path.into()), bytes));
     let tree = json::parse(&text).map_err(|error| io::Error::other(error.message))?;
-    let rows = match (tree.get("version").map(|one| one.span.source()), tree.get("findings")) {
-        (Some("1" | "2"), Some(rows)) => Ok(rows.items()),
-        (Some(other), Some(_)) => Err(format!("it has version {other}; the newest known is 2")),
-        _ => Err("it has no `version` and `findings`".into()),
-    };
+    let rows =
+        match (tree.get("version").map(|version| version.span.source()), tree.get("findings")) {
+            (Some("1" | "2"), Some(rows)) => Ok(rows.items()),
+            (Some(other), Some(_)) => Err(format!("it has version {other}; the newest known is 2")),
+            _ => Err("it has no `version` and `findings`".into()),
+        };
     let mut entries = Vec::new();
     for row in rows.map_err(io::Error::other)? {
         let span = row.get("count").map(|count| count.span.clone());

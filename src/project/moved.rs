@@ -31,13 +31,15 @@ pub(super) fn take_hidden(
     findings: &mut Vec<Finding>,
     mut hides: impl FnMut(&mut Finding, &str) -> bool,
 ) -> Vec<Finding> {
-    let mut hidden: Vec<_> = findings.extract_if(.., |one| hides(one, one.rule.name)).collect();
-    let is_moved = |one: &mut Finding| former_rule(one).is_some_and(|rule| hides(one, rule));
+    let mut hidden: Vec<_> =
+        findings.extract_if(.., |finding| hides(finding, finding.rule.name)).collect();
+    let is_moved =
+        |finding: &mut Finding| former_rule(finding).is_some_and(|rule| hides(finding, rule));
     let moved: Vec<_> = findings.extract_if(.., is_moved).collect();
-    let split = moved.iter().filter(|one| one.rule.name == SPLIT.1);
-    let nodes: HashSet<_> = split.map(|one| &one.nodes).collect();
-    hidden.extend(findings.extract_if(.., |one| {
-        [SPLIT.0, SPLIT.1].contains(&one.rule.name) && nodes.contains(&one.nodes)
+    let split = moved.iter().filter(|finding| finding.rule.name == SPLIT.1);
+    let nodes: HashSet<_> = split.map(|finding| &finding.nodes).collect();
+    hidden.extend(findings.extract_if(.., |finding| {
+        [SPLIT.0, SPLIT.1].contains(&finding.rule.name) && nodes.contains(&finding.nodes)
     }));
     hidden.extend(moved);
     hidden

@@ -68,19 +68,19 @@ impl Suppressions {
     }
 
     fn hides(&mut self, rule: &str, line: usize) -> bool {
-        let started = self.of_lines.partition_point(|one| *one.lines.start() <= line);
+        let started = self.of_lines.partition_point(|comment| *comment.lines.start() <= line);
         let near = self.of_lines[..started]
             .iter_mut()
             .rev()
-            .take_while(|one| line - one.lines.start() < MAX_REACH);
+            .take_while(|comment| line - comment.lines.start() < MAX_REACH);
         let mut all = near.chain(self.of_file.get_mut(rule));
-        let found = all.find(|one| one.rule.name == rule && one.lines.contains(&line));
-        found.map(|one| one.is_used = true).is_some()
+        let found = all.find(|comment| comment.rule.name == rule && comment.lines.contains(&line));
+        found.map(|comment| comment.is_used = true).is_some()
     }
 
     fn unused(&self) -> impl Iterator<Item = &Suppression> {
         let all = self.of_file.values().chain(&self.of_lines);
-        all.filter(|one| !one.is_used && one.rule.name != UNUSED_SUPPRESSION.name)
+        all.filter(|comment| !comment.is_used && comment.rule.name != UNUSED_SUPPRESSION.name)
     }
 }
 
@@ -90,8 +90,11 @@ pub(super) fn by_comments<'a>(
     unused: Unused,
     choices: impl Fn(&str) -> Choices<'a>,
 ) -> Vec<Finding> {
-    let mut all_files: Vec<_> =
-        report.files.iter().chain(report.findings.iter().map(|one| &one.span.file)).collect();
+    let mut all_files: Vec<_> = report
+        .files
+        .iter()
+        .chain(report.findings.iter().map(|finding| &finding.span.file))
+        .collect();
     sort::by_key(&mut all_files, |file| &file.name);
     all_files.dedup_by(|one, other| one.name == other.name);
     let mut faults = Vec::new();
@@ -139,7 +142,7 @@ fn unused_in<'a>(
         let severity =
             if in_doubt.contains(file) { Severity::Info } else { UNUSED_SUPPRESSION.severity };
         for Suppression { name, rule, .. } in
-            suppressions.unused().filter(|one| choices.checks(one.rule))
+            suppressions.unused().filter(|comment| choices.checks(comment.rule))
         {
             let message = format!("there is no `{}` finding for this comment to hide", rule.name);
             let finding = UNUSED_SUPPRESSION.at(name.clone(), message).severity(severity);

@@ -17,7 +17,7 @@ use crate::kubelet::catalog::{Field, FlagSpec, GateSpec};
 use crate::{project, sources};
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{name}` is no rule, field, flag, feature gate or installer's setting{}", .meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default())]
+#[error("`{name}` is not a rule, field, flag, feature gate or installer's setting{}", .meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default())]
 pub struct UnknownName {
     name: String,
     meant: Option<&'static str>,

@@ -25,8 +25,8 @@ pub fn json(
     omitted: &Omissions,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let named = nodes.iter().flat_map(|one| one.node.names.iter().map(move |name| (name, one)));
-    let nodes: Vec<_> = named.map(|(name, one)| node_json(name, one, workload)).collect();
+    let named = nodes.iter().flat_map(|node| node.node.names.iter().map(move |name| (name, node)));
+    let nodes: Vec<_> = named.map(|(name, node)| node_json(name, node, workload)).collect();
     write_json(out, &json!({"version": 1, "nodes": nodes, "summary": omissions(omitted)}))
 }
 
@@ -108,7 +108,7 @@ fn cells(budget: &Budget) -> [String; 6] {
         amount.map_or_else(|| UNKNOWN.into(), |amount| budget.resource.show(amount))
     };
     let [kube, system, eviction] =
-        budget.deductions().map(|deduction| match deduction.map(|one| one.amount) {
+        budget.deductions().map(|deduction| match deduction.map(|known| known.amount) {
             Some(0) => "-".into(),
             amount => show(amount),
         });

@@ -84,7 +84,8 @@ pub fn yaml(nodes: &[Effective], all: bool, out: &mut dyn Write) -> io::Result<(
         }
         writeln!(out, "apiVersion: {API_VERSION}\nkind: {KIND}")?;
         let mut open_sections = Vec::new();
-        for one in effective.values.iter().filter(|one| !one.is_section && (all || one.is_notable))
+        for one in
+            effective.values.iter().filter(|value| !value.is_section && (all || value.is_notable))
         {
             let sections = sections_of(one.field);
             let shared = sections
@@ -103,7 +104,7 @@ pub fn yaml(nodes: &[Effective], all: bool, out: &mut dyn Write) -> io::Result<(
         }
         for flag in &effective.flags {
             let value = flag.value.as_deref().unwrap_or("(unknown)");
-            line(&format!("#   --{}={value}", flag.name), &place(&flag.origin), out)?;
+            line(&format!("#   --{}={value}", flag.name), &location(&flag.origin), out)?;
         }
     }
     Ok(())
@@ -175,13 +176,13 @@ fn line(text: &str, comment: &str, out: &mut dyn Write) -> io::Result<()> {
 fn describe(origin: &Origin) -> String {
     let is_renamed = origin.alias.is_some() || origin.flag.is_some();
     if origin.is_users() && is_renamed {
-        format!("{origin}, {}", place(origin))
+        format!("{origin}, {}", location(origin))
     } else {
-        place(origin)
+        location(origin)
     }
 }
 
-fn place(origin: &Origin) -> String {
+fn location(origin: &Origin) -> String {
     match origin.supplier() {
         Some(_) if origin.layer == Layer::Default => "default".into(),
         Some(installer) => format!("from {installer}"),

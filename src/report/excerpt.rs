@@ -85,7 +85,8 @@ impl<'a> Mark<'a> {
 impl Excerpt {
     pub fn of(finding: &Finding) -> Self {
         let shown = Shown::of(finding);
-        let related = finding.related.iter().map(|one| Mark::new(&one.span, Some(&one.message)));
+        let related =
+            finding.related.iter().map(|related| Mark::new(&related.span, Some(&related.message)));
         // Beside labelled places, miette draws one without a label as a line that leads nowhere.
         let label = finding.label.as_deref().or((!finding.related.is_empty()).then_some("here"));
         let main = Mark::new(&finding.span, label);

@@ -173,7 +173,7 @@ fn finding(finding: &finding::Finding) -> Finding<'_> {
         nodes: &finding.nodes,
         environments: &finding.environments,
         related: related
-            .map(|one| Related { location: location(&one.span), message: &one.message })
+            .map(|related| Related { location: location(&related.span), message: &related.message })
             .collect(),
         fix: finding.fix.as_ref().filter(|fix| !fix.edits.is_empty()).map(fix),
         since: finding.since.map(|release| release.to_string()),

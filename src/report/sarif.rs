@@ -31,8 +31,8 @@ pub fn write(view: &View, out: &mut dyn Write) -> io::Result<()> {
     let results = results.iter().map(|(finding, fingerprint)| result(finding, fingerprint, &rules));
     let failures = &view.report.failures;
     let notifications = failures.iter().map(|failure| {
-        let place = json!({"physicalLocation": {"artifactLocation": artifact(&failure.file)}});
-        json!({"level": "error", "message": message(&failure.message), "locations": [place]})
+        let location = json!({"physicalLocation": {"artifactLocation": artifact(&failure.file)}});
+        json!({"level": "error", "message": message(&failure.message), "locations": [location]})
     });
     let cut = view.omission().map(|text| json!({"level": "warning", "message": message(&text)}));
     let run = json!({
@@ -72,14 +72,14 @@ fn result(finding: &Finding, fingerprint: &str, rules: &[&Rule]) -> Value {
     });
     let text = lines.chain(links).collect::<Vec<_>>().join("\n");
     let related = finding.related.iter().zip(1..).map(|(related, id): (_, u32)| {
-        json!({"id": id, "physicalLocation": place(&related.span), "message": message(&related.message)})
+        json!({"id": id, "physicalLocation": location(&related.span), "message": message(&related.message)})
     });
     let fixes = finding.fix.iter().filter(|fix| !fix.edits.is_empty()).map(fix);
     let mut result = json!({
         "ruleId": finding.rule.name,
         "level": level(finding.severity),
         "message": {"text": text},
-        "locations": [{"physicalLocation": place(&finding.span)}],
+        "locations": [{"physicalLocation": location(&finding.span)}],
         "relatedLocations": related.collect::<Value>(),
         "fixes": fixes.collect::<Value>(),
         "partialFingerprints": {"kubeletLint/v1": fingerprint},
@@ -125,7 +125,7 @@ fn plain(text: &str) -> String {
     text.replace('{', "{{").replace('}', "}}").replace("](", "] (")
 }
 
-fn place(span: &Span) -> Value {
+fn location(span: &Span) -> Value {
     json!({"artifactLocation": artifact(&name_from_top(&span.file)), "region": region(span)})
 }
 

@@ -38,9 +38,10 @@ impl<'a> View<'a> {
         let (mut listed, mut unlisted) = (Vec::new(), Vec::new());
         for of_line in report.findings.chunk_by(is_on_one_line) {
             // Who edits a line for one removed flag should hear of the next one on it.
-            let severe =
-                of_line.iter().filter(|one| format == Format::Human && one.severity >= least);
-            let rules: HashSet<_> = severe.map(|one| one.rule.name).collect();
+            let severe = of_line
+                .iter()
+                .filter(|finding| format == Format::Human && finding.severity >= least);
+            let rules: HashSet<_> = severe.map(|finding| finding.rule.name).collect();
             for finding in of_line {
                 let is_akin = least == Severity::Warning && rules.contains(finding.rule.name);
                 if finding.severity >= least || is_akin { &mut listed } else { &mut unlisted }
@@ -90,15 +91,18 @@ pub fn present(findings: &[&Finding]) -> Vec<Finding> {
         super::lookalikes::name_in(&mut finding);
         let optional = [&mut finding.help, &mut finding.label, &mut finding.field];
         optional.into_iter().flatten().for_each(clip);
-        place(&mut finding.message, &finding.span);
-        finding.related.iter_mut().for_each(|one| place(&mut one.message, &one.span));
+        add_inner_line(&mut finding.message, &finding.span);
+        finding
+            .related
+            .iter_mut()
+            .for_each(|related| add_inner_line(&mut related.message, &related.span));
         finding
     };
     parallel::filter_map(findings, |finding| Some(present(finding)))
 }
 
 /// A position can only point at a blob, so the message gives the line inside it.
-fn place(message: &mut String, span: &Span) {
+fn add_inner_line(message: &mut String, span: &Span) {
     clip(message);
     if let Nesting::Encoded(line) = span.nesting {
         message.push_str(&format!(" (line {line} of the encoded content)"));
@@ -163,7 +167,8 @@ pub fn location(span: &Span) -> String {
 pub fn in_full(finding: &Finding) -> Vec<String> {
     let mut lines = vec![headline(finding)];
     let related = finding.related.iter();
-    lines.extend(related.map(|one| format!("{}: {}", location(&one.span), one.message)));
+    lines
+        .extend(related.map(|related| format!("{}: {}", location(&related.span), related.message)));
     if let Some(help) = &finding.help {
         lines.extend(format!("help: {help}").lines().map(String::from));
     }

@@ -49,7 +49,7 @@ fn clipped(text: &str) -> String {
 }
 
 /// The cause's finding, masked. The log has shown it to be an error, whatever `check` could tell.
-fn place(cause: &Cause) -> Option<Finding> {
+fn finding_of(cause: &Cause) -> Option<Finding> {
     let mut finding = presentable(&cause.finding).pop()?;
     finding.help.get_or_insert_with(|| clipped(&cause.help));
     Some(finding.severity(crate::finding::Severity::Error))
@@ -68,7 +68,7 @@ pub fn json(causes: &[Cause], failures: &[Failure], out: &mut dyn Write) -> io::
             file: None,
             line: None,
         };
-        let Some(finding) = place(cause) else { return Some(of_log) };
+        let Some(finding) = finding_of(cause) else { return Some(of_log) };
         Some(Shown {
             rule: Some(finding.rule.name),
             field: finding.field.or(of_log.field),
@@ -94,7 +94,7 @@ pub fn human(answer: &Answer, style: Style, out: &mut dyn Write) -> io::Result<(
             writeln!(out, "{}\n", fitted(&text, HEADLINE_INDENT).join("\n    "))?;
         }
         cited = cause.lines.last().map_or(0, |line| line.number);
-        let drawn = match place(cause) {
+        let drawn = match finding_of(cause) {
             Some(finding) => draw(&finding, &handler),
             None => draw_unplaced(cause, &handler),
         };

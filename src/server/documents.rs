@@ -105,7 +105,7 @@ impl Documents {
         };
         // Only a check of its own tells which document a failure bears on.
         if !failures.is_empty() && uris.len() > 1 {
-            return uris.chunks(1).flat_map(|one| self.check(one)).collect();
+            return uris.chunks(1).flat_map(|alone| self.check(alone)).collect();
         }
         let mut published = Vec::new();
         for uri in uris {

@@ -24,7 +24,7 @@ pub(super) const CANONICAL: Installer = Installer::named("Canonical Kubernetes",
 fn read(selected: &[Selected], _: &Context, found: &mut Found) {
     // The snap's own labels name a role, so its kubelet takes what others refuse.
     let is_labels = |flag: &Entry| flag.key.trim_start_matches('-') == "node-labels";
-    for flags in selected.iter().filter_map(|one| one.value()?.entry(KEY)) {
+    for flags in selected.iter().filter_map(|selected| selected.value()?.entry(KEY)) {
         let mut node = CANONICAL.partial_node(&flags.value.span.file.name, flags.key.span());
         node.args =
             undashed_flags(&except(&flags.value, |flag| flag.value.is_null() || is_labels(flag)));

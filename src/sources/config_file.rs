@@ -53,8 +53,8 @@ pub fn starts_as_config(text: &[u8]) -> bool {
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     // A config as it is written is the only file of its node, so no other's verdict needs it read.
-    let matters = |one: &&Selected| {
-        context.environment.is_some() || context.files.is_asked_for(one.artifact.file())
+    let matters = |selected: &&Selected| {
+        context.environment.is_some() || context.files.is_asked_for(selected.artifact.file())
     };
     for Selected { artifact, part, .. } in selected.iter().filter(matters) {
         found.nodes.extend(match part {
@@ -70,7 +70,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
                 Some(of_value(value, key.is_empty() && artifact.depth == 0))
             }
             Part::Value(_, value) => {
-                value.get(DUMP).filter(|it| has_kubelet_fields(it)).map(of_dump)
+                value.get(DUMP).filter(|dump| has_kubelet_fields(dump)).map(of_dump)
             }
             Part::Whole => of_added_lines(artifact),
             Part::Command(_) => None,
@@ -143,13 +143,14 @@ fn of_value(config: &Value, is_whole: bool) -> Node {
 /// Lines that a script or a task adds to a config which cannot be seen.
 fn of_added_lines(artifact: &Artifact) -> Option<Node> {
     let path = artifact.path.as_ref()?;
-    if !USUAL_PATHS.iter().any(|it| path.ends_with(it)) {
+    if !USUAL_PATHS.iter().any(|usual_path| path.ends_with(usual_path)) {
         return None;
     }
     // An indented line belongs to a section that is not named.
-    let is_top_level = key_lines(&artifact.text).next().is_some_and(|it| !it.starts_with(' '));
+    let is_top_level = key_lines(&artifact.text).next().is_some_and(|line| !line.starts_with(' '));
     let parsed = artifact.parsed();
-    let tree = parsed.documents.first().filter(|it| is_top_level && has_kubelet_fields(it))?;
+    let tree =
+        parsed.documents.first().filter(|document| is_top_level && has_kubelet_fields(document))?;
     Some(Node {
         documents: vec![Document::new(tree.clone(), Reader::FRAGMENT)],
         ..Node::new(&tree.span.file.name, anchor(tree), Extent::Partial)

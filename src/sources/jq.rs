@@ -60,7 +60,7 @@ fn patch(step: &Text) -> Option<Value> {
         .split('"')
         .step_by(2)
         .flat_map(str::chars)
-        .all(|one| one.is_alphanumeric() || one == '.');
+        .all(|letter| letter.is_alphanumeric() || letter == '.');
     let nest = |inner: Value, key: Text| Value {
         span: key.span().to(&inner.span),
         style: inner.style,

@@ -24,7 +24,7 @@ const ONE_FLAG: &str = "--kubelet-arg";
 const FLAGS: &str = "--kubelet-extra-args";
 
 fn read(selected: &[Selected], _: &Context, found: &mut Found) {
-    for file in selected.iter().map(|one| one.artifact) {
+    for file in selected.iter().map(|selected| selected.artifact) {
         // The items of one list are one node's.
         let literals = file.literals();
         for list in literals.chunk_by(|one, next| one.name.span() == next.name.span()) {
@@ -38,9 +38,11 @@ fn read(selected: &[Selected], _: &Context, found: &mut Found) {
         let (language, is_read) =
             (ending(file.name()), !file.is_test() && !is_vendored(file.name()));
         let objects = (is_read && language != "go").then(|| objects(&file.text, language == "nix"));
-        let of_json =
-            |one: &Literal| Some(Entry::new(one.name.clone(), json::parse(&one.text).ok()?));
-        let strings = literals.iter().filter(|one| one.text.starts_with('{')).filter_map(of_json);
+        let of_json = |literal: &Literal| {
+            Some(Entry::new(literal.name.clone(), json::parse(&literal.text).ok()?))
+        };
+        let strings =
+            literals.iter().filter(|literal| literal.text.starts_with('{')).filter_map(of_json);
         found.nodes.extend(objects.into_iter().flatten().chain(strings).filter_map(of_object));
     }
 }

@@ -183,7 +183,10 @@ mod tests {
 
     fn values(text: &str) -> Vec<String> {
         let file = parse(&Text::sample(text));
-        file.variables.iter().map(|one| format!("{}={}", one.name, one.value)).collect()
+        file.variables
+            .iter()
+            .map(|variable| format!("{}={}", variable.name, variable.value))
+            .collect()
     }
 
     #[test]

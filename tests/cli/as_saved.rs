@@ -41,9 +41,10 @@ fn findings(fixture: &Path, save: fn(&str) -> Vec<u8>) -> Vec<(String, String)> 
     let mut command = repo.command("--format json --allow-empty");
     command.args(options).arg(".").current_dir(repo.path("mein Knoten ü"));
     let report = crate::repo::Outcome::of(&mut command).json();
-    let brief = |one: &Value| {
-        let place = format!("{}:{}:{} {}", one["file"], one["line"], one["column"], one["rule"]);
-        (place, one["message"].to_string())
+    let brief = |value: &Value| {
+        let place =
+            format!("{}:{}:{} {}", value["file"], value["line"], value["column"], value["rule"]);
+        (place, value["message"].to_string())
     };
     report["findings"].as_array().unwrap().iter().map(brief).collect()
 }

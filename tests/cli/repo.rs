@@ -79,14 +79,14 @@ impl Repo {
     pub fn findings(&self, args: &str) -> Vec<String> {
         let report = self.json(args);
         assert_eq!(report["failures"], serde_json::json!([]));
-        let brief = |one: &Value| {
-            format!("{}:{} {} {}", one["file"], one["line"], one["severity"], one["rule"])
+        let brief = |value: &Value| {
+            format!("{}:{} {} {}", value["file"], value["line"], value["severity"], value["rule"])
         };
         report["findings"]
             .as_array()
             .unwrap()
             .iter()
-            .map(|one| brief(one).replace('"', ""))
+            .map(|finding| brief(finding).replace('"', ""))
             .collect()
     }
 }

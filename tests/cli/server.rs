@@ -139,7 +139,7 @@ fn columns_count_a_byte_order_mark_and_hover_takes_the_clients_format() {
         hover(3, 0),
     ]);
     let diagnostics = replies[1]["params"]["diagnostics"].as_array().unwrap();
-    let fault = diagnostics.iter().find(|one| one["code"] == "wrong-type").unwrap();
+    let fault = diagnostics.iter().find(|diagnostic| diagnostic["code"] == "wrong-type").unwrap();
     assert_eq!(fault["range"]["start"], json!({"line": 0, "character": 7}));
     let contents = &replies[2]["result"]["contents"];
     let page = contents["value"].as_str().unwrap();

@@ -5,8 +5,9 @@ use crate::repo::Repo;
 /// Each finding as `since severity field`.
 fn changes(repo: &Repo, args: &str) -> Vec<String> {
     let report = repo.run(&format!("upgrade --format json {args}")).json();
-    let brief = |one: &serde_json::Value| {
-        format!("{} {} {}", one["since"], one["severity"], one["field"]).replace('"', "")
+    let brief = |finding: &serde_json::Value| {
+        format!("{} {} {}", finding["since"], finding["severity"], finding["field"])
+            .replace('"', "")
     };
     let mut changes: Vec<_> = report["findings"].as_array().unwrap().iter().map(brief).collect();
     changes.sort();

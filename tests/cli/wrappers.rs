@@ -109,7 +109,7 @@ fn assert_each_is_found(cases: impl Iterator<Item = (&'static str, String)>) {
         missed.len(),
         missed[..missed.len().min(4)].join("\n")
     );
-    found.retain(|finding| !expected.iter().any(|(one, _)| one == finding));
+    found.retain(|finding| !expected.iter().any(|(wanted, _)| wanted == finding));
     assert_eq!(found, crate::repo::NONE);
 }
 

@@ -102,11 +102,11 @@ pub fn spread(side: &Side) -> Spread {
         divergence(path, variants)
     });
     let (settings, alike): (Vec<_>, Vec<_>) =
-        divergences.into_iter().partition(|one| one.variants.len() > 1);
+        divergences.into_iter().partition(|divergence| divergence.variants.len() > 1);
     Spread {
         versions: commonest_first(versions.into_values()),
         settings,
-        unknown: alike.into_iter().map(|one| one.path).collect(),
+        unknown: alike.into_iter().map(|divergence| divergence.path).collect(),
         names,
     }
 }

@@ -114,7 +114,7 @@ impl Requirement {
             let Some(text) = text else { continue };
             if is_list || !new.kind().is_ordered() {
                 return Err(format!(
-                    "it is no amount, so it has no `{name}`; use `equals` or `one-of`"
+                    "it is not an amount, so it has no `{name}`; use `equals` or `one-of`"
                 ));
             }
             new.add(Test::Limit(new.parse(name, text)?, beyond), format!("{words} {text}"));

@@ -51,11 +51,12 @@ pub fn run(args: Args) -> Result<Status, Error> {
     let workload =
         Workload { system_pods: system_pods.unwrap_or_default(), pod, replicas, platform };
     let mut scan = scan(&input.open()?, &input, &workload);
-    let lacks_size =
-        |one: &Allocatable| one.budgets.iter().all(|budget| budget.resource == Resource::Pods);
+    let lacks_size = |allocatable: &Allocatable| {
+        allocatable.budgets.iter().all(|budget| budget.resource == Resource::Pods)
+    };
     // A pool that has no machine now has no size.
     if input.nodes.is_some() && !scan.results.iter().all(lacks_size) {
-        scan.results.retain(|one| !lacks_size(one));
+        scan.results.retain(|result| !lacks_size(result));
     }
     if scan.results.iter().any(lacks_size) {
         return Err(Error::Usage(

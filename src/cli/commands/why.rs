@@ -84,7 +84,7 @@ fn answer(path: &Path, mut input: InputArgs) -> Result<Answer, Error> {
         let advice = "`journalctl -u kubelet` prints one; for k3s it is `journalctl -u k3s`";
         return Err(failure(&log, format!("it is no kubelet's log; {advice}")));
     }
-    let (other_errors, failures) = place(&mut causes, &start, input)?;
+    let (other_errors, failures) = locate(&mut causes, &start, input)?;
     Ok(Answer { log, start, causes, other_errors, failures })
 }
 
@@ -119,7 +119,7 @@ fn read(path: &Path) -> io::Result<Source> {
 }
 
 /// Finds the causes in the user's files, if any are named. Gives the errors that are left over.
-fn place(
+fn locate(
     causes: &mut [Cause],
     start: &LastStart,
     mut input: InputArgs,

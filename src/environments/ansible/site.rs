@@ -40,8 +40,10 @@ impl Site {
             |part: &Inventory, whole: &Inventory| !part.has_hosts() || part.regroups(whole);
         let path = normalize(Path::new(folder));
         let vars = Arc::new(VarsFolder::read(&path, files));
-        let mut inventories: Vec<_> =
-            whole.into_iter().filter_map(|one| one.with_parts(&parts, belongs)).collect();
+        let mut inventories: Vec<_> = whole
+            .into_iter()
+            .filter_map(|inventory| inventory.with_parts(&parts, belongs))
+            .collect();
         if inventories.is_empty() && !vars.files.is_empty() {
             inventories.extend(Inventory::new().with_parts(&parts, belongs));
         }

@@ -49,11 +49,15 @@ impl Survey {
                 None => playbooks.extend(Playbook::read(&file.place, library)),
             }
         }
-        let imported: BTreeSet<_> = playbooks.iter().flat_map(|one| one.imports.clone()).collect();
-        playbooks.retain(|one| !imported.contains(&one.file.place) || one.limit.is_some());
+        let imported: BTreeSet<_> =
+            playbooks.iter().flat_map(|playbook| playbook.imports.clone()).collect();
+        playbooks.retain(|playbook| {
+            !imported.contains(&playbook.file.place) || playbook.limit.is_some()
+        });
 
         let around = in_folders.iter().filter_map(|place| folder_around(Path::new(place)));
-        let linked = playbooks.iter().flat_map(|one| &one.plays).map(|play| play.folder.clone());
+        let linked =
+            playbooks.iter().flat_map(|playbook| &playbook.plays).map(|play| play.folder.clone());
         let linked =
             linked.filter(|folder| files.has_folder(&Path::new(folder).join("group_vars")));
         for folder in around.map(|folder| display_name(&folder)).chain(linked) {

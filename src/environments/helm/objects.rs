@@ -86,7 +86,8 @@ fn add_runs<'i>(
         let (first, rest) = key.split_at(key.ceil_char_boundary(1));
         first.to_uppercase() + rest
     };
-    let keys: Vec<_> = chart.manifest.entries().iter().map(|one| capitalised(&one.key)).collect();
+    let keys: Vec<_> =
+        chart.manifest.entries().iter().map(|entry| capitalised(&entry.key)).collect();
     let mut fields = Vec::new();
     for (key, entry) in keys.iter().zip(chart.manifest.entries()) {
         let value = entry.value.scalar_text().map(Operand::string);

@@ -132,8 +132,9 @@ impl Command {
                 readings = readings.iter().flat_map(longer).take(limit).collect();
             }
         }
-        let has_file =
-            |given: &Vec<Given<String>>| given.iter().any(|one| matches!(one, Given::File(_)));
+        let has_file = |given: &Vec<Given<String>>| {
+            given.iter().any(|option| matches!(option, Given::File(_)))
+        };
         readings.into_iter().map(|(_, given)| given).filter(has_file).collect()
     }
 

@@ -42,13 +42,15 @@ pub struct Statements(pub(super) Vec<(Topic, Text)>);
 impl Statements {
     /// On each topic, what those of the least rank say that speak of it.
     pub(in crate::facts) fn strongest<Rank: Ord + Copy>(all: &[(Rank, &Self)]) -> Self {
-        let each = || all.iter().flat_map(|(rank, said)| said.0.iter().map(|one| (*rank, one)));
+        let each = || {
+            all.iter().flat_map(|(rank, said)| said.0.iter().map(|statement| (*rank, statement)))
+        };
         let mut least = HashMap::default();
         for (rank, (topic, _)) in each() {
             least.entry(*topic).and_modify(|least| *least = rank.min(*least)).or_insert(rank);
         }
         let kept = each().filter(|(rank, (topic, _))| least[topic] == *rank);
-        Self(kept.map(|(_, one)| one.clone()).collect())
+        Self(kept.map(|(_, statement)| statement.clone()).collect())
     }
 
     pub(super) fn of_paths(map: &Value, paths: &[(&str, Topic)]) -> Self {

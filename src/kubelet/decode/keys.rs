@@ -13,7 +13,7 @@ pub static UNKNOWN_FIELD: Rule = Rule {
     severity: Severity::Warning,
     when: When::ALWAYS,
     supersedes: &[],
-    summary: "a key is no field of KubeletConfiguration",
+    summary: "a key is not a field of KubeletConfiguration",
     explanation: "The kubelet logs one line about lenient decoding, drops the key and starts, so the setting has no \
         effect. Fields are not always named after their flags, and some flags have no field. An installer that \
         refuses unknown keys, such as Talos, makes this an error.",

@@ -14,7 +14,7 @@ pub static WRONG_TYPE: Rule = Rule {
     when: When::ALWAYS.logged(WRONG_TYPE_LOGS),
     supersedes: &[],
     summary: "a value is not of its field's type",
-    explanation: "The kubelet converts nothing: `\"50\"` is no number, `\"true\"` is no boolean, and `cpu: 1` is \
+    explanation: "The kubelet converts nothing: `\"50\"` is not a number, `\"true\"` is not a boolean, and `cpu: 1` is \
         not the string that a reservation must be. It cannot decode the file, and exits.",
     failing: Example::config("kubeReserved:\n  cpu: 1\n"),
     passing: Example::config("kubeReserved:\n  cpu: \"1\"\n"),

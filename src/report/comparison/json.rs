@@ -73,17 +73,19 @@ pub fn spread(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let names = |group: &Group| Value::from_iter(spread.names_in(group).cloned());
-    let fields = spread.settings.iter().map(|one| {
+    let fields = spread.settings.iter().map(|setting| {
         let variant = |variant: &Variant| {
-            let lines = variant.sources.iter().map(|source| with_place(json!({}), Some(source)));
+            let lines = variant.sources.iter().map(|source| with_source(json!({}), Some(source)));
             let lines: Value = lines.collect();
             json!({"value": variant.value, "nodes": names(&variant.nodes), "lines": lines})
         };
-        let values: Value = one.variants.iter().map(variant).collect();
-        json!({"field": one.path.to_string(), "values": values, "unknown": names(&one.unknown)})
+        let values: Value = setting.variants.iter().map(variant).collect();
+        json!({"field": setting.path.to_string(), "values": values, "unknown": names(&setting.unknown)})
     });
-    let versions =
-        spread.versions.iter().map(|one| json!({"value": one.value, "nodes": names(&one.nodes)}));
+    let versions = spread
+        .versions
+        .iter()
+        .map(|version| json!({"value": version.value, "nodes": names(&version.nodes)}));
     let document = json!({
         "version": 1,
         "nodes": Vec::from_iter(spread.nodes()),
@@ -100,10 +102,10 @@ pub fn spread(
 fn with_nodes(mut object: Value, nodes: &Nodes, source: Option<&SourceLine>) -> Value {
     object["nodes"] = json!(nodes.names);
     object["environments"] = json!(nodes.environments);
-    with_place(object, source)
+    with_source(object, source)
 }
 
-fn with_place(mut object: Value, source: Option<&SourceLine>) -> Value {
+fn with_source(mut object: Value, source: Option<&SourceLine>) -> Value {
     object["file"] = json!(source.map(|source| &source.file));
     object["line"] = json!(source.map(|source| source.line));
     object

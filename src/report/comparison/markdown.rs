@@ -21,7 +21,8 @@ pub fn write(view: &View, out: &mut dyn Write) -> io::Result<()> {
     }
     section("On running nodes", &effects(view, false), MAX_NOTE_BYTES, out)?;
     notes(&view.notes, out)?;
-    let failures = view.failures.iter().map(|one| format!("{}: {}", one.file, one.message));
+    let failures =
+        view.failures.iter().map(|failure| format!("{}: {}", failure.file, failure.message));
     notes(&[Note { heading: "Failures", texts: failures.collect() }], out)?;
     view.last_line.iter().try_for_each(|line| writeln!(out, "\n{line}"))
 }
@@ -34,7 +35,10 @@ fn notes(notes: &[Note], out: &mut dyn Write) -> io::Result<()> {
 
 fn effects(view: &View, are_breaking: bool) -> Vec<String> {
     let effect = |row: &Row| {
-        let consequence = row.consequence.as_ref().filter(|one| one.is_breaking == are_breaking)?;
+        let consequence = row
+            .consequence
+            .as_ref()
+            .filter(|consequence| consequence.is_breaking == are_breaking)?;
         Some(format!("{} on {}: {}", code(&row.setting), code(&row.nodes), consequence.text))
     };
     view.rows.iter().filter_map(effect).collect()

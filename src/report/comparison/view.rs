@@ -100,7 +100,7 @@ impl<'a> View<'a> {
             setting,
             values: vec![shown(&variant.value)],
             nodes: names(&variant.nodes),
-            source: first_place(variant),
+            source: first_source(variant),
             consequence: None,
         };
         let versions = spread.versions.iter().filter(|_| spread.versions.len() > 1);
@@ -218,7 +218,7 @@ fn of_change(change: &Change) -> Row {
     }
 }
 
-fn first_place(variant: &Variant) -> Option<String> {
+fn first_source(variant: &Variant) -> Option<String> {
     let more = match variant.sources.len() {
         0 | 1 => String::new(),
         count => format!(" and {}", counted(count - 1, "other line")),

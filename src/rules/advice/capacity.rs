@@ -106,9 +106,11 @@ fn about_budget(
     outcome: &str,
 ) -> Option<Finding> {
     let resource = budget.resource;
-    let deductions = budget.deductions().into_iter().flatten().filter(|one| one.amount > 0);
-    let mut deductions: Vec<(&Origin, _)> =
-        deductions.filter_map(|one| Some((one.origin.as_ref()?, one.amount))).collect();
+    let deductions =
+        budget.deductions().into_iter().flatten().filter(|deduction| deduction.amount > 0);
+    let mut deductions: Vec<(&Origin, _)> = deductions
+        .filter_map(|deduction| Some((deduction.origin.as_ref()?, deduction.amount)))
+        .collect();
     sort::by_key(&mut deductions, |(_, amount)| std::cmp::Reverse(*amount));
     let terms: Vec<_> = deductions
         .iter()

@@ -30,7 +30,7 @@ pub static UNUSABLE_CLUSTER_DOMAIN: Rule = Rule {
     when: When::UNLESS_REFUSED,
     supersedes: &[],
     summary: "clusterDomain is not a domain name",
-    explanation: "The value goes unchecked into each pod's search path, after `svc.`, so a slip breaks the short names \
+    explanation: "The value goes unchecked into each pod's search path, after `svc.`, so a typo breaks the short names \
         of all Services. A final dot is an info: it ends up in the full names of pods too, which some software rejects.",
     failing: Example::config("clusterDomain: .cluster.local\n"),
     passing: Example::config("clusterDomain: cluster.local\n"),

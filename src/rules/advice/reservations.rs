@@ -183,7 +183,7 @@ pub fn enforcement(config: &Config) -> Vec<Finding> {
 fn any_reserved<'a>(config: &'a Config) -> Option<&'a Pair> {
     let pairs = RESERVATIONS
         .iter()
-        .filter_map(|one| config.get(one.amounts))
+        .filter_map(|reservation| config.get(reservation.amounts))
         .flat_map(|map| &map.value.pairs);
     let is_amount =
         |text: &Text| text.parse::<Quantity>().is_ok_and(|amount| amount > Quantity::ZERO);
@@ -288,8 +288,9 @@ fn not_found(config: &Config, cgroup: Known<&Text>) -> Option<Finding> {
 }
 
 fn shared_cgroup(config: &Config, list: &List) -> Option<Finding> {
-    let [system, kube] =
-        RESERVATIONS.map(|one| one.enforcement(list).and_then(|_| config.filled(one.cgroup)));
+    let [system, kube] = RESERVATIONS.map(|reservation| {
+        reservation.enforcement(list).and_then(|_| config.filled(reservation.cgroup))
+    });
     let (system, kube) = (system?, kube?);
     (system.trim_matches('/') == kube.trim_matches('/')).then(|| {
         let message = format!(
@@ -325,7 +326,7 @@ pub fn overwritten_cpu(config: &Config) -> Option<Finding> {
     let (list, count) = reserved_cpus(config)?;
     let amounts = RESERVATIONS
         .iter()
-        .flat_map(|one| entries(config, one.amounts))
+        .flat_map(|reservation| entries(config, reservation.amounts))
         .filter(|(pair, _)| pair.key == "cpu");
     let amounts: Vec<_> =
         amounts.filter_map(|(pair, text)| Some((pair, text.parse::<Quantity>().ok()?))).collect();

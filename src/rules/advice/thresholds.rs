@@ -31,7 +31,7 @@ pub static INVERTED_THRESHOLD: Rule = Rule {
     supersedes: &[],
     summary: "an eviction percentage is given as the share used, not the share free",
     explanation: "`nodefs.available: 90%` evicts pods as soon as a tenth of the disk is used. The image clean-up \
-        thresholds are the other way round, which invites the slip.",
+        thresholds are the other way round, which invites the mistake.",
     failing: Example::config(
         "mergeDefaultEvictionSettings: true\nevictionHard: {nodefs.available: 90%}\n",
     ),

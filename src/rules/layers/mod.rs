@@ -28,13 +28,17 @@ fn parts(value: &Typed) -> Option<Vec<String>> {
             .collect(),
         Typed::MemoryReservations(reservations) => reservations
             .iter()
-            .flat_map(|one| {
-                one.limits.iter().map(|(name, amount)| format!("{}:{name}={amount}", one.numa_node))
+            .flat_map(|reservation| {
+                reservation
+                    .limits
+                    .iter()
+                    .map(|(name, amount)| format!("{}:{name}={amount}", reservation.numa_node))
             })
             .collect(),
-        Typed::ShutdownPriorities(priorities) => {
-            priorities.iter().map(|one| format!("{}:{}s", one.priority, one.seconds)).collect()
-        }
+        Typed::ShutdownPriorities(priorities) => priorities
+            .iter()
+            .map(|priority| format!("{}:{}s", priority.priority, priority.seconds))
+            .collect(),
     })
 }
 

@@ -217,8 +217,8 @@ fn other_memory<'a>(
         let limits = reservations
             .value
             .iter()
-            .filter(|one| one.numa_node == node)
-            .flat_map(|one| &one.limits);
+            .filter(|reserved| reserved.numa_node == node)
+            .flat_map(|reserved| &reserved.limits);
         limits
             .filter(|(name, _)| name == "memory")
             .map(|(_, amount)| amount.value())

@@ -226,7 +226,8 @@ pub fn numa_nodes(config: &Config) -> Option<Finding> {
     let online = config.node.facts.host.as_ref()?.numa_nodes.as_ref()?;
     config.choice(key!(MemoryManagerPolicy)).filter(|policy| policy.value == "Static")?;
     let reservations = config.get(key!(ReservedMemory))?;
-    let mut named = reservations.value.iter().filter_map(|one| u64::try_from(one.numa_node).ok());
+    let mut named =
+        reservations.value.iter().filter_map(|reserved| u64::try_from(reserved.numa_node).ok());
     let absent = named.find(|node| !online.contains(*node))?;
     let message = format!(
         "`{}` names NUMA node {absent}, which the machine does not have, so the kubelet exits",

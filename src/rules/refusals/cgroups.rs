@@ -74,7 +74,8 @@ pub fn root_under_systemd(config: &Config) -> Option<Finding> {
     if driver.is_none() && !asks_runtime(config) {
         return None;
     }
-    let origins: Vec<_> = [root.origin].into_iter().chain(driver.map(|one| one.origin)).collect();
+    let origins: Vec<_> =
+        [root.origin].into_iter().chain(driver.map(|setting| setting.origin)).collect();
     let whose = if driver.is_some() {
         "the systemd driver"
     } else {

@@ -74,7 +74,9 @@ fn get<'a>(map: &'a Value, key: &str) -> Option<&'a Value> {
 }
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
-    for document in selected.iter().flat_map(|one| one.artifact.parsed().documents.clone()) {
+    for document in
+        selected.iter().flat_map(|selected| selected.artifact.parsed().documents.clone())
+    {
         let properties = get(get(&document, "apiModel").unwrap_or(&document), "properties");
         let orchestrator = properties.and_then(|all| get(all, "orchestratorProfile"));
         if let Some((properties, orchestrator)) = properties.zip(orchestrator) {

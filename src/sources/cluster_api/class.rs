@@ -69,9 +69,9 @@ pub(super) fn instances<'a>(objects: &[&'a Value]) -> impl Iterator<Item = Insta
             return Vec::new();
         };
         let of_group = |group: Group<'a>| {
-            let template = group
-                .reference
-                .and_then(|one| find(one.text_at("name")?, one.text_at("kind")?, class));
+            let template = group.reference.and_then(|reference| {
+                find(reference.text_at("name")?, reference.text_at("kind")?, class)
+            });
             instance(cluster, class, &group, template)
         };
         groups(cluster, class).into_iter().filter_map(of_group).collect()
@@ -79,10 +79,9 @@ pub(super) fn instances<'a>(objects: &[&'a Value]) -> impl Iterator<Item = Insta
 }
 
 fn definitions(class: &Value) -> impl Iterator<Item = (&Value, &Value)> {
-    class
-        .items_at("spec.patches")
-        .iter()
-        .flat_map(|patch| patch.items_at("definitions").iter().map(move |one| (patch, one)))
+    class.items_at("spec.patches").iter().flat_map(|patch| {
+        patch.items_at("definitions").iter().map(move |definition| (patch, definition))
+    })
 }
 
 fn groups<'a>(cluster: &'a Value, class: &'a Value) -> Vec<Group<'a>> {
@@ -102,7 +101,7 @@ fn groups<'a>(cluster: &'a Value, class: &'a Value) -> Vec<Group<'a>> {
         if cluster.at("spec.topology.workers").is_none() {
             let path = format!("selector.matchResources.{matched_by}.names");
             let mut names: Vec<_> = definitions(class)
-                .flat_map(|(_, one)| one.items_at(&path))
+                .flat_map(|(_, definition)| definition.items_at(&path))
                 .filter_map(Value::as_text)
                 .collect();
             names.sort_by_key(|name| name.as_str());
@@ -121,8 +120,10 @@ fn instance<'a>(
 ) -> Option<Instance<'a>> {
     let matching = || definitions(class).filter(|(_, definition)| group.is_matched_by(definition));
     let is_bootstrap = |kind: &&Text| super::KINDS.iter().any(|(known, _)| *kind == known);
-    let by_selector =
-        || matching().find_map(|(_, one)| one.text_at("selector.kind").filter(is_bootstrap));
+    let by_selector = || {
+        matching()
+            .find_map(|(_, definition)| definition.text_at("selector.kind").filter(is_bootstrap))
+    };
     let kind =
         group.reference.and_then(|reference| reference.text_at("kind")).or_else(by_selector)?;
     let overrides = group.entry.map_or(&[][..], |entry| entry.items_at("variables.overrides"));
@@ -140,7 +141,7 @@ fn instance<'a>(
         parts: Vec::from_iter(template.map(|template| template.span.clone())),
     };
     for (patch, definition) in
-        matching().filter(|(_, one)| one.text_at("selector.kind") == Some(kind))
+        matching().filter(|(_, definition)| definition.text_at("selector.kind") == Some(kind))
     {
         let condition = patch.get("enabledIf").map(|condition| rendered(condition, &variables));
         match condition.as_ref().map(|text| text.trim()) {

@@ -48,9 +48,9 @@ impl<'a> Versions<'a> {
             let owners = workers.flat_map(Value::items).chain(class.at("spec.controlPlane"));
             for used in owners.filter_map(|owner| template_of(owner)?.text_at("name")).chain([name])
             {
-                versions
-                    .iter()
-                    .for_each(|one| by_config.add(used, &class.span.file, (None, one.clone())));
+                versions.iter().for_each(|version| {
+                    by_config.add(used, &class.span.file, (None, version.clone()))
+                });
             }
         }
         Self(by_config)

@@ -100,8 +100,8 @@ impl Gates {
             match &document.body {
                 Body::Tree(tree) => gates.add_section(tree),
                 Body::Assignments(all) => (all.iter())
-                    .filter(|one| one.field == Field::FeatureGates)
-                    .for_each(|one| gates.add(&one.value)),
+                    .filter(|assignment| assignment.field == Field::FeatureGates)
+                    .for_each(|assignment| gates.add(&assignment.value)),
             }
         }
         gates.add_args(&node.args);

@@ -14,7 +14,7 @@ pub const RESOURCE: &str = "aws_eks_node_group";
 /// is a node if it has labels, or an image that a release ends.
 pub fn register(nodes: &mut Vec<Node>, labels: Option<&Entry>, image: Option<&Value>) {
     let labels =
-        labels.filter(|labels| labels.value.entries().iter().any(|one| !one.key.has_hole()));
+        labels.filter(|labels| labels.value.entries().iter().any(|entry| !entry.key.has_hole()));
     let ending = image.filter(|_| Family::named(image) == Family::Al2);
     let anchor = labels.map(|labels| labels.key.span()).or(ending.map(|image| image.span.clone()));
     if let Some(anchor) = anchor.filter(|_| nodes.is_empty()) {

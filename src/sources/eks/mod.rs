@@ -74,8 +74,10 @@ const PART_KEYS: [&str; 3] = ["cloudinit_pre_nodeadm", "part", "cloudinit_post_n
 const CONFIG_FILES: [&str; 3] = ["kubelet-config.json", "kubelet/config.json", "$kubelet_config"];
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
-    let (modules, others): (Vec<_>, Vec<_>) =
-        selected.iter().copied().partition(|one| one.value().is_some_and(terraform::is_module));
+    let (modules, others): (Vec<_>, Vec<_>) = selected
+        .iter()
+        .copied()
+        .partition(|selected| selected.value().is_some_and(terraform::is_module));
     read_user_data(&others, false, context, found);
     let read_inputs = |inputs: &Artifact, found: &mut Found| {
         read_user_data(&Selected::in_file(inputs, SOURCE.selects), true, context, found)
@@ -85,7 +87,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
 
 /// `is_eks` says that these are inputs of the EKS module.
 fn read_user_data(selected: &[Selected], is_eks: bool, context: &Context, found: &mut Found) {
-    let Some(first) = selected.first().map(|one| one.artifact) else { return };
+    let Some(first) = selected.first().map(|selected| selected.artifact) else { return };
     // What a tool or a list of parts holds is read with it, and not again where a local defines it.
     let mut taken = Vec::new();
     for one in selected {
@@ -110,7 +112,7 @@ fn read_user_data(selected: &[Selected], is_eks: bool, context: &Context, found:
     }
     let (mut in_user_data, mut claims) = (Vec::new(), Claims::default());
     claims.add(taken);
-    for one in selected.iter().filter(|one| !claims.touches(&place(one))) {
+    for one in selected.iter().filter(|selected| !claims.touches(&place(selected))) {
         match one.part {
             // A file's documents are each for a machine of their own; a string's are merged.
             Part::Value(_, value) if nodeadm::is_config(value) && one.artifact.depth == 0 => {

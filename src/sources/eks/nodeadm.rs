@@ -40,8 +40,9 @@ pub fn is_config(document: &Value) -> bool {
 /// The `spec.kubelet` of a NodeConfig that stands in an artifact, unless nodeadm does not read it there.
 pub fn kubelet(config: &Value, artifact: &Artifact, findings: &mut Vec<Finding>) -> Option<Entry> {
     let spec = config.get("spec");
-    let is_misplaced =
-        |one: &&Entry| one.key != "kubelet" && one.key.to_ascii_lowercase().starts_with("kubelet");
+    let is_misplaced = |entry: &&Entry| {
+        entry.key != "kubelet" && entry.key.to_ascii_lowercase().starts_with("kubelet")
+    };
     let misplaced = spec.into_iter().flat_map(Value::entries).filter(is_misplaced);
     for entry in misplaced.chain(config.entry("kubelet")) {
         let help = "put fields under `spec.kubelet.config`, and flags under `spec.kubelet.flags`";

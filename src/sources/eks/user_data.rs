@@ -94,7 +94,7 @@ impl UserData {
                 let lost = self
                     .kubelets
                     .drain(..)
-                    .map(|one| IGNORED_BY_INSTALLER.at(one.key.span(), message));
+                    .map(|entry| IGNORED_BY_INSTALLER.at(entry.key.span(), message));
                 self.findings
                     .extend(lost.map(|finding| finding.help("use an image of that family")));
             }

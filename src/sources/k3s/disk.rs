@@ -20,7 +20,7 @@ pub fn of_root(context: &Context, root: &Path, found: &mut Found) {
         let artifacts: Vec<_> = files.iter().map(open).collect();
         let Some(first) = artifacts.first() else { continue };
         let parsed: Vec<_> = artifacts.iter().map(Artifact::parsed).collect();
-        let configs: Vec<_> = parsed.iter().filter_map(|one| one.documents.first()).collect();
+        let configs: Vec<_> = parsed.iter().filter_map(|parsed| parsed.documents.first()).collect();
         let entries: Vec<_> = configs.iter().flat_map(|config| settings(config)).cloned().collect();
         let mut given = of_settings(&entries, found);
         given.options.splice(..0, configs.iter().filter_map(|config| protection(config)));

@@ -96,12 +96,14 @@ struct Patch<'a> {
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     let documents: Vec<_> =
-        selected.iter().filter(|one| one.document().is_some()).copied().collect();
-    let in_use = documents.iter().filter_map(|one| one.value()?.text_at("patches.directory"));
+        selected.iter().filter(|selected| selected.document().is_some()).copied().collect();
+    let in_use =
+        documents.iter().filter_map(|document| document.value()?.text_at("patches.directory"));
     let in_use: HashSet<_> = in_use.map(|folder| patches::last_name(folder)).collect();
-    let named = selected.iter().filter(|one| one.value().is_none());
-    let patches: Vec<_> =
-        named.filter_map(|one| read_patch(one.artifact, &in_use, &mut found.findings)).collect();
+    let named = selected.iter().filter(|selected| selected.value().is_none());
+    let patches: Vec<_> = named
+        .filter_map(|selected| read_patch(selected.artifact, &in_use, &mut found.findings))
+        .collect();
     let mut folders = facts::Nearby::default();
     for (at, patch) in patches.iter().enumerate() {
         folders.add(folder_name(patch.artifact), patch.artifact.file(), at);
@@ -157,11 +159,12 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
 /// The KubeletConfigurations that the project gives to `kubeadm init`.
 fn configs_for_init(context: &Context) -> Vec<Value> {
     let is_of_cluster = |other: &Value| api::is_kind(other, INIT) || api::is_kind(other, CLUSTER);
-    let is_for_init = |one: &Selected| one.artifact.parsed().documents.iter().any(is_of_cluster);
+    let is_for_init =
+        |selected: &Selected| selected.artifact.parsed().documents.iter().any(is_of_cluster);
     let selector = [Selector::Kind { group: config::GROUP, kind: KIND }];
     let files = context.artifacts.marked().iter().filter(|file| file.text.contains(GROUP));
     let configs = files.flat_map(|file| Selected::in_file(file, &selector)).filter(is_for_init);
-    configs.filter_map(|one| one.value().cloned()).collect()
+    configs.filter_map(|config| config.value().cloned()).collect()
 }
 
 fn folder_name(patch: &Artifact) -> &str {

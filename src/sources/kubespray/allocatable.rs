@@ -99,8 +99,10 @@ impl Rendering<'_> {
         };
         // A switch that is neither on nor off has its own finding.
         let is_misunderstood = self.findings.len() > reported;
-        let mut written =
-            amounts.iter().map(|(_, variable, _)| variable).filter(|one| one.specificity > 0);
+        let mut written = amounts
+            .iter()
+            .map(|(_, variable, _)| variable)
+            .filter(|variable| variable.specificity > 0);
         if is_on == Some(false)
             && !is_misunderstood
             && let Some(first) = written.next()
@@ -258,7 +260,8 @@ impl Rendering<'_> {
                 matches!(arg, Arg::Word(word) if word.starts_with(name) || word.starts_with(HOLE))
             })
         };
-        let last = |field| self.assignments.iter().rfind(|one| one.field == field).cloned();
+        let last =
+            |field| self.assignments.iter().rfind(|assignment| assignment.field == field).cloned();
         let Some(list) = last(Field::EnforceNodeAllocatable) else { return };
         if self.is_partial || has_flag(self, "--enforce-node-allocatable") {
             return;
@@ -271,7 +274,7 @@ impl Rendering<'_> {
                 continue;
             };
             if has_flag(self, &format!("--{}-cgroup", reservation.enforcement))
-                || self.assignments.iter().any(|one| one.field == reservation.cgroup)
+                || self.assignments.iter().any(|assignment| assignment.field == reservation.cgroup)
             {
                 continue;
             }

@@ -74,7 +74,8 @@ impl ClusterBuilder<'_> {
         }
         found.claims.extend(extra_vars.entries.iter().map(|entry| entry.span()));
         found.findings.extend(extra_vars.errors.iter().cloned().map(syntax_error));
-        let places = folders.iter().flat_map(|one| one.groups.values().chain(one.hosts.values()));
+        let places =
+            folders.iter().flat_map(|folder| folder.groups.values().chain(folder.hosts.values()));
         for place in places {
             let errors = place.errors.iter().filter(|error| {
                 let text = &error.span.file.text;
@@ -137,7 +138,7 @@ fn encrypted(file: &Arc<SourceFile>) -> Option<Finding> {
 
 fn read_hosts(cohorts: &[Cohort], facts: &Facts, found: &mut Found) {
     let rendered = parallel::map(cohorts, |cohort| render::render(cohort, facts));
-    let stated = rendered.iter().find_map(|one| Some(one.node.version.as_ref()?.value));
+    let stated = rendered.iter().find_map(|rendering| Some(rendering.node.version.as_ref()?.value));
     let version = facts.version.or(stated);
     let (mut nodes, mut components): (Vec<Node>, Vec<_>) = Default::default();
     let mut by_identity: HashMap<_, usize> = HashMap::default();

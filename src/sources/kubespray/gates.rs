@@ -118,7 +118,8 @@ pub fn across_components(
 ) -> Vec<Finding> {
     others.extend(nodes.iter().map(|node| Gates::of_node(node, KUBELETS)));
     let mut findings = component_gates::check(version, &others);
-    let missing = findings.iter_mut().filter(|one| one.rule.name == GATE_MISSING_ON_COMPONENT.name);
+    let missing =
+        findings.iter_mut().filter(|finding| finding.rule.name == GATE_MISSING_ON_COMPONENT.name);
     for help in missing.filter_map(|finding| finding.help.as_mut()) {
         *help += &format!("; a component's own list replaces `{SHARED}`, which serves them all");
     }

@@ -83,16 +83,19 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
         let playbook = without.iter().rfind(|other| {
             other.is_playbook_folder_of(project) && top_of(other) == top_of(project)
         });
-        let is_kubespray =
-            project.is_kubespray || playbook.is_some_and(|one| has_hosts && one.is_kubespray);
+        let is_kubespray = project.is_kubespray
+            || playbook.is_some_and(|playbook| has_hosts && playbook.is_kubespray);
         if is_kubespray && (has_hosts || !project.vars.files.iter().all(is_used)) {
-            let folders =
-                Vec::from_iter([project].into_iter().chain(playbook.copied()).map(|one| &one.vars));
+            let folders = Vec::from_iter(
+                [project].into_iter().chain(playbook.copied()).map(|layer| &layer.vars),
+            );
             reader.read_project(project, &folders, found);
             let inventories = project.inventories.iter().flat_map(|inventory| &inventory.files);
-            let own = folders.iter().flat_map(|one| one.groups.values().chain(one.hosts.values()));
+            let own = folders
+                .iter()
+                .flat_map(|folder| folder.groups.values().chain(folder.hosts.values()));
             let holding = holding_files(
-                own.chain(project.inventories.iter().flat_map(|one| one.places(&[]))),
+                own.chain(project.inventories.iter().flat_map(|inventory| inventory.places(&[]))),
             );
             for file in folders.iter().flat_map(|folder| &folder.files).chain(inventories) {
                 found

@@ -154,8 +154,11 @@ impl Project {
         };
         let joined =
             whole.into_iter().filter_map(|inventory| inventory.with_parts(&parts, belongs));
-        self.inventories
-            .extend(joined.filter(|one| one.has_hosts_in(&NODE_GROUPS)).map(with_implied_groups));
+        self.inventories.extend(
+            joined
+                .filter(|inventory| inventory.has_hosts_in(&NODE_GROUPS))
+                .map(with_implied_groups),
+        );
         all
     }
 

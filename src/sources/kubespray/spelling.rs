@@ -24,11 +24,11 @@ pub struct Variables {
 impl Variables {
     pub fn new(release: u8, assignments: &[Assignment]) -> Self {
         let place = |name: &str| {
-            let set = assignments.iter().find(|one| one.key == name)?;
+            let set = assignments.iter().find(|assignment| assignment.key == name)?;
             Some(set.key.span().to(&set.value.span))
         };
-        let gates = assignments.iter().rfind(|one| one.field == Field::FeatureGates);
-        Self { release, gates: gates.map(|one| one.key.clone()), reshaped: RESHAPED.map(place) }
+        let gates = assignments.iter().rfind(|assignment| assignment.field == Field::FeatureGates);
+        Self { release, gates: gates.map(|gates| gates.key.clone()), reshaped: RESHAPED.map(place) }
     }
 }
 

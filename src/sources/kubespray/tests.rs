@@ -58,8 +58,8 @@ fn worker(node_options: NodeOptions, variables: &str) -> Node {
 /// Each value that a field is given, in order.
 fn values(node: &Node, field: Field) -> String {
     let Body::Assignments(all) = &node.documents[0].body else { panic!("no assignments") };
-    let of_field = all.iter().filter(|one| one.field == field);
-    of_field.map(|one| one.value.outline()).collect::<Vec<_>>().join(" ")
+    let of_field = all.iter().filter(|assignment| assignment.field == field);
+    of_field.map(|assignment| assignment.value.outline()).collect::<Vec<_>>().join(" ")
 }
 
 fn max_pods(found: &Found) -> Vec<String> {

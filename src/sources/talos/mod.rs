@@ -45,11 +45,14 @@ pub(super) const SOURCE: Source = Source {
 fn owns(text: &str) -> bool {
     let mut lines = key_lines(text);
     lines.any(|line| line.trim_end() == "machine:")
-        && lines.take_while(|line| line.starts_with([' ', '\t'])).any(|it| it.trim() == "kubelet:")
+        && lines
+            .take_while(|line| line.starts_with([' ', '\t']))
+            .any(|line| line.trim() == "kubelet:")
 }
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
-    let is_cluster = |one: &&Selected| matches!(one.part, Part::Whole) && one.artifact.depth == 0;
+    let is_cluster =
+        |selected: &&Selected| matches!(selected.part, Part::Whole) && selected.artifact.depth == 0;
     let mut used = Claims::default();
     for cluster in selected.iter().filter(is_cluster) {
         used.add(
@@ -58,7 +61,7 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
                 .chain([cluster.artifact.text.span()]),
         );
     }
-    let commands = selected.iter().filter(|one| matches!(one.part, Part::Command(_)));
+    let commands = selected.iter().filter(|selected| matches!(selected.part, Part::Command(_)));
     for commands in by_machine(commands.copied()) {
         let (nodes, patches): (Vec<_>, Vec<_>) =
             talosctl::nodes(&commands, context).into_iter().unzip();
@@ -67,8 +70,8 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
         found.claims.extend(values.flat_map(Value::spans));
         used.add(patches.into_iter().flat_map(|patches| patches.used));
     }
-    let is_left = |one: &&Selected| {
-        one.value().is_some_and(|value| patches::is_patch(value) && !used.touches(&value.span))
+    let is_left = |selected: &&Selected| {
+        selected.value().is_some_and(|value| patches::is_patch(value) && !used.touches(&value.span))
     };
     let others: Vec<_> = selected.iter().filter(is_left).copied().collect();
     for in_file in
@@ -76,8 +79,8 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
     {
         let roots: Vec<_> = in_file
             .iter()
-            .filter(|it| it.artifact.depth == 0)
-            .filter_map(|it| it.document())
+            .filter(|selected| selected.artifact.depth == 0)
+            .filter_map(|selected| selected.document())
             .collect();
         found.findings.extend(both_forms(&roots));
         let mut whole = roots.iter().filter(|root| is_whole(root));
@@ -85,15 +88,16 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             let role = role_of(config).or(Some(Role::ControlPlane));
             found.nodes.extend(kubelet::node(&Patches::of(in_file), role, true));
         } else {
-            let node = |one: &Selected| {
-                let role = one.value().and_then(|patch| role_of(patch).or(role_by_label(patch)));
-                kubelet::node(&Patches::of(&[*one]), role, false)
+            let node = |selected: &Selected| {
+                let role =
+                    selected.value().and_then(|patch| role_of(patch).or(role_by_label(patch)));
+                kubelet::node(&Patches::of(&[*selected]), role, false)
             };
             found.nodes.extend(in_file.iter().filter_map(node));
         }
     }
     // What Talos takes there besides, such as `nodeIP`, is its own and not the kubelet's.
-    let sections = selected.iter().filter_map(|one| one.value()?.at("machine.kubelet"));
+    let sections = selected.iter().filter_map(|selected| selected.value()?.at("machine.kubelet"));
     found.claims.extend(sections.flat_map(Value::spans));
 }
 
@@ -120,10 +124,11 @@ fn both_forms(documents: &[&Value]) -> Option<Finding> {
     };
     let old = documents
         .iter()
-        .find_map(|it| it.get("machine")?.entry("kubelet"))
-        .filter(|it| is_kept(&it.value))?;
-    let new =
-        documents.iter().find(|it| is_kind(it, "v1alpha1", "KubeletConfig") && is_kept(it))?;
+        .find_map(|document| document.get("machine")?.entry("kubelet"))
+        .filter(|entry| is_kept(&entry.value))?;
+    let new = documents
+        .iter()
+        .find(|document| is_kind(document, "v1alpha1", "KubeletConfig") && is_kept(document))?;
     let finding = TALOS
         .rejects(old.key.span(), "there is both `machine.kubelet` and a KubeletConfig document");
     let finding = finding.field("kubelet").help("move these settings into the document");

@@ -183,7 +183,10 @@ impl<'a> Evaluator<'a> {
         let name = name.strip_prefix("core::").unwrap_or(name);
         match (name, arguments) {
             ("try", _) => {
-                return arguments.iter().find_map(|one| self.attempt(one)).ok_or(Stop::Invalid);
+                return arguments
+                    .iter()
+                    .find_map(|argument| self.attempt(argument))
+                    .ok_or(Stop::Invalid);
             }
             ("can", [attempt]) => {
                 let result = self.run.quietly(|| self.attempt(attempt));

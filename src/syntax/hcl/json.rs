@@ -39,7 +39,7 @@ fn add_blocks(
     blocks: &mut Vec<Arc<Block>>,
 ) {
     if let Data::List(several) = &value.data {
-        return several.iter().for_each(|one| add_blocks(kind, labels, count, one, blocks));
+        return several.iter().for_each(|item| add_blocks(kind, labels, count, item, blocks));
     }
     let entries = value.entries().iter().filter(|entry| entry.key != "//");
     if labels.len() < count {

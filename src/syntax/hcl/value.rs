@@ -82,10 +82,10 @@ impl Extent {
     fn around<'a>(values: impl Iterator<Item = &'a Value>) -> Self {
         values.map(Value::extent).fold(
             Self { size: OVERHEAD, depth: 1, has_unknown: false },
-            |all, one| Self {
-                size: all.size.saturating_add(one.size),
-                depth: all.depth.max(one.depth + 1),
-                has_unknown: all.has_unknown || one.has_unknown,
+            |all, part| Self {
+                size: all.size.saturating_add(part.size),
+                depth: all.depth.max(part.depth + 1),
+                has_unknown: all.has_unknown || part.has_unknown,
             },
         )
     }

@@ -7,7 +7,7 @@ use super::ast::{Assigned, Assignment, Word};
 use super::lexer::name_length;
 use super::parser::DECLARATIONS;
 use super::printing::printf;
-use super::questions::{Truth, place};
+use super::questions::{Truth, span_key};
 use super::state::{Flow, Shell};
 use super::variables::{ARGUMENTS, Changes, Variable, is_hole};
 use crate::syntax::{HOLE, Span, Text, Unknown, is_encrypted};
@@ -39,8 +39,8 @@ impl Shell<'_> {
                 let input = self.stdin.take_if(|_| assignments.is_empty());
                 input.into_iter().for_each(|input| self.print(input));
                 command.assignments =
-                    assignments.iter().filter_map(|one| self.assign(one)).collect();
-                let runs_command = |one: &Assignment| matches!(&one.value, Assigned::String(word) if word.written.contains("$("));
+                    assignments.iter().filter_map(|assignment| self.assign(assignment)).collect();
+                let runs_command = |assignment: &Assignment| matches!(&assignment.value, Assigned::String(word) if word.written.contains("$("));
                 if !assignments.iter().any(runs_command) {
                     self.status = Truth::Known(true);
                 }
@@ -49,11 +49,11 @@ impl Shell<'_> {
                 command.assignments = self.declare(name, &command.words[1..], assignments, span);
             }
             Some(_) => {
-                let names = || assignments.iter().map(|one| one.name.as_str());
+                let names = || assignments.iter().map(|assignment| assignment.name.as_str());
                 let before: Changes =
                     names().map(|name| (name.into(), self.variables.get(name).cloned())).collect();
                 command.assignments =
-                    assignments.iter().filter_map(|one| self.assign(one)).collect();
+                    assignments.iter().filter_map(|assignment| self.assign(assignment)).collect();
                 names().for_each(|name| self.export(name));
                 self.execute(command, span);
                 return self.variables.apply(before);
@@ -70,7 +70,9 @@ impl Shell<'_> {
         }
         let is_repeated = !self.scopes.is_empty();
         if !is_repeated
-            || self.recorded.insert((place(span), texts().flat_map(|text| [text, "\0"]).collect()))
+            || self
+                .recorded
+                .insert((span_key(span), texts().flat_map(|text| [text, "\0"]).collect()))
         {
             let folder = self.variables.get("PWD").map(|_| self.folder());
             let (branch, function) = (self.branch.number, self.uncalled);
@@ -204,7 +206,8 @@ impl Shell<'_> {
             exports.then(|| self.export(&name));
         }
         // All values are worked out before any is stored.
-        let values: Vec<_> = assignments.iter().map(|one| self.assigned(one)).collect();
+        let values: Vec<_> =
+            assignments.iter().map(|assignment| self.assigned(assignment)).collect();
         for (assignment, mut values) in assignments.iter().zip(values) {
             for (_, text) in &mut values {
                 if has_option(words, 'i') {

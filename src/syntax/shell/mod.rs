@@ -114,7 +114,7 @@ pub struct Script {
 impl Script {
     /// A question whose answer may fill in a hole of one of its texts.
     pub fn question_about(&self, text: &Text) -> Option<&Question> {
-        questions::holes(text).find_map(|hole| self.questions.get(&questions::place(&hole)))
+        questions::holes(text).find_map(|hole| self.questions.get(&questions::span_key(&hole)))
     }
 }
 

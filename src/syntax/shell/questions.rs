@@ -59,7 +59,7 @@ pub(super) struct Origin {
 
 pub(super) type SpanKey = (FileId, usize, usize);
 
-pub(super) fn place(span: &Span) -> SpanKey {
+pub(super) fn span_key(span: &Span) -> SpanKey {
     (span.file.id, span.range().start, span.range().end)
 }
 

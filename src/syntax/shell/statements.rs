@@ -240,8 +240,9 @@ impl Shell<'_> {
             let all = shell
                 .functions
                 .iter()
-                .filter(|(_, one)| !one.is_called && one.body.span.file.id == own);
-            let mut all: Vec<_> = all.map(|(name, one)| (name.clone(), one.body.clone())).collect();
+                .filter(|(_, function)| !function.is_called && function.body.span.file.id == own);
+            let mut all: Vec<_> =
+                all.map(|(name, function)| (name.clone(), function.body.clone())).collect();
             all.sort_by_key(|(name, body)| (body.span.range().start, name.clone()));
             all
         };

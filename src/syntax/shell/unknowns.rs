@@ -1,7 +1,7 @@
 //! How a running script makes holes, asks questions about them, and takes the answers that it has.
 
 use super::paths::in_checkout;
-use super::questions::{Answer, Origin, Question, Truth, holes, place};
+use super::questions::{Answer, Origin, Question, Truth, holes, span_key};
 use super::state::Shell;
 use super::variables::{ARGUMENTS, is_hole};
 use crate::syntax::template::is_placeholder;
@@ -34,18 +34,18 @@ impl Shell<'_> {
 
     fn hole_of(&mut self, origin: Origin) -> Text {
         let hole = Text::hole(&origin.span);
-        self.origins.insert(place(&origin.span), origin);
+        self.origins.insert(span_key(&origin.span), origin);
         hole
     }
 
     /// That of its first hole.
     pub fn origin_of(&self, text: &Text) -> Option<&Origin> {
-        holes(text).find_map(|hole| self.origins.get(&place(&hole)))
+        holes(text).find_map(|hole| self.origins.get(&span_key(&hole)))
     }
 
     /// The input that a text is, or is the default of.
     pub fn input_of(&self, text: &Text) -> Option<String> {
-        let origin = self.origins.get(&place(&text.span()))?;
+        let origin = self.origins.get(&span_key(&text.span()))?;
         origin.input.clone().filter(|_| is_hole(text) || origin.why.is_none())
     }
 
@@ -84,7 +84,7 @@ impl Shell<'_> {
         }
         if !default.has_hole() {
             let (span, input) = (default.span(), Some(name.into()));
-            self.origins.insert(place(&span), Origin { span, why: None, input, question: None });
+            self.origins.insert(span_key(&span), Origin { span, why: None, input, question: None });
         }
         default
     }
@@ -124,7 +124,7 @@ impl Shell<'_> {
     /// A text, with each hole spelt as what it stands for.
     pub fn subject(&self, text: &Text) -> String {
         let mut names = holes(text).map(|hole| {
-            let input = self.origins.get(&place(&hole)).and_then(|origin| origin.input.clone());
+            let input = self.origins.get(&span_key(&hole)).and_then(|origin| origin.input.clone());
             input.unwrap_or_else(|| format!("{hole:?}"))
         });
         text.split(HOLE)

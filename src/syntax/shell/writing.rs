@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Written;
-use super::questions::place;
+use super::questions::span_key;
 use crate::syntax::{HOLE, Text};
 
 /// What is being gathered of standard output.
@@ -41,7 +41,7 @@ impl Writing {
         };
         let is_new = |file: &Written| {
             is_own_text(&file.text)
-                && seen.insert((place(&file.text.span()), file.text.to_string()))
+                && seen.insert((span_key(&file.text.span()), file.text.to_string()))
         };
         self.drafts.into_iter().map(file).filter(is_new).collect()
     }

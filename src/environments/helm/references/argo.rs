@@ -55,7 +55,9 @@ fn reference(application: &Value, source: &Value, reader: &Reader) -> Option<Ref
     let folder = source.text_at("path").map(|path| place_from(top, path));
     let target = match source.text_at("chart") {
         Some(name) => Target::Published(name.to_string()),
-        None => Target::Folder(folder.clone().filter(|one| is_chart(one, reader.project.files))?),
+        None => {
+            Target::Folder(folder.clone().filter(|folder| is_chart(folder, reader.project.files))?)
+        }
     };
     let name = application.text_at("metadata.name")?;
     let mut reference = Reference::new(target, name, &source.span);

@@ -104,8 +104,10 @@ fn held(source: &Value, reader: &Reader) -> Option<Input> {
         let generators =
             items(object, if kind == "Secret" { "secretGenerator" } else { "configMapGenerator" });
         let generator = generators.iter().find(|generator| generator.text_at("name") == Some(name));
-        let mut files =
-            generator.into_iter().flat_map(|one| items(one, "files")).filter_map(Value::as_text);
+        let mut files = generator
+            .into_iter()
+            .flat_map(|generator| items(generator, "files"))
+            .filter_map(Value::as_text);
         let generated = files.find_map(|file| match file.cut('=') {
             Some((own, path)) => (own == key).then_some(path),
             None => (file.rsplit('/').next() == Some(key)).then(|| file.clone()),

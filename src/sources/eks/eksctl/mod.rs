@@ -139,7 +139,7 @@ fn on_nodeadm(group: &Group, kubelets: &[Entry]) -> Vec<Node> {
         let name = if entry.key == MAX_PODS { "maxPods" } else { entry.key.as_str() };
         let own = group.entry(MAX_PODS).filter(|_| entry.key == "maxPods");
         if let Some(winner) =
-            nodeadm::configs(kubelets).filter(|one| one.key == name).last().or(own)
+            nodeadm::configs(kubelets).filter(|entry| entry.key == name).last().or(own)
         {
             node.findings.extend(EKSCTL.replaces(entry, winner));
         } else if name == "clusterDNS" && has_own_dns {
@@ -170,7 +170,7 @@ fn on_script(group: &Group, mut launches: Vec<Node>, findings: &mut Vec<Finding>
         if let Some(entry) = group.entry(key).filter(|_| !signs.iter().any(|sign| has(sign))) {
             let why = "leaves it to `overrideBootstrapCommand`, which does not pass it on";
             findings.push(EKSCTL.ignores(&entry.key, why).help(help));
-            passed = except(&passed, |one| one.key == key);
+            passed = except(&passed, |own| own.key == key);
         }
     }
     if launches.is_empty() && !passed.entries().is_empty() {

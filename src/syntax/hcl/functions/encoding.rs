@@ -169,19 +169,19 @@ impl Writer<'_> {
             return self.scalar(value, indent.max(2));
         }
         for (index, (key, inner)) in members.into_iter().enumerate() {
-            let place = key.as_ref().map_or_else(|| inner.span.clone(), Text::span);
-            self.glue(" ".repeat(if index > 0 { indent } else { 0 }), &place);
+            let location = key.as_ref().map_or_else(|| inner.span.clone(), Text::span);
+            self.glue(" ".repeat(if index > 0 { indent } else { 0 }), &location);
             let Some(key) = key else {
-                self.glue("- ", &place);
+                self.glue("- ", &location);
                 self.block(inner, indent + 2)?;
                 continue;
             };
-            self.quoted(&key, &place);
+            self.quoted(&key, &location);
             // A list stands no further in than its key.
             let below = if inner.to_list().is_ok() { indent } else { indent + 2 };
             match inner.is_collection() && !inner.is_empty() {
-                true => self.glue(format!(":\n{}", " ".repeat(below)), &place),
-                false => self.glue(": ", &place),
+                true => self.glue(format!(":\n{}", " ".repeat(below)), &location),
+                false => self.glue(": ", &location),
             }
             self.block(inner, below)?;
         }

@@ -88,16 +88,16 @@ impl Call<'_> {
         if length <= MAX_SIZE { Ok(text) } else { Err(too_large(self.run, self.at)) }
     }
 
-    fn place(&self) -> Span {
+    fn location(&self) -> Span {
         origin(self.arguments, self.at)
     }
 
     fn boolean(&self, value: bool) -> Outcome {
-        Ok(Value::new(Kind::Bool(value), &self.place()))
+        Ok(Value::new(Kind::Bool(value), &self.location()))
     }
 
     fn number(&self, value: f64) -> Outcome {
-        Ok(Value::number(value, &self.place()))
+        Ok(Value::number(value, &self.location()))
     }
 
     fn new_list(&self, list: List) -> Outcome {
@@ -113,7 +113,7 @@ impl Call<'_> {
     fn composed(&self, text: Text) -> Value {
         let is_word = !text.contains(char::is_whitespace);
         Value {
-            span: if is_word { self.place() } else { self.at.clone() },
+            span: if is_word { self.location() } else { self.at.clone() },
             kind: Kind::String(text),
         }
     }

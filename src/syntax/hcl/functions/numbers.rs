@@ -83,7 +83,7 @@ fn cidrhost(call: &Call) -> Outcome {
     if !(0..1 << bits).contains(&host) {
         return Err(Stop::Invalid);
     }
-    Ok(Value::derived(Ipv4Addr::from_bits((first + host) as u32).to_string(), &call.place()))
+    Ok(Value::derived(Ipv4Addr::from_bits((first + host) as u32).to_string(), &call.location()))
 }
 
 fn cidrsubnet(call: &Call) -> Outcome {
@@ -93,5 +93,5 @@ fn cidrsubnet(call: &Call) -> Outcome {
         return Err(Stop::Invalid);
     }
     let address = Ipv4Addr::from_bits((first + (index << (bits - added))) as u32);
-    Ok(Value::derived(format!("{address}/{}", 32 - bits + added), &call.place()))
+    Ok(Value::derived(format!("{address}/{}", 32 - bits + added), &call.location()))
 }

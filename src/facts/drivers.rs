@@ -1,5 +1,7 @@
-//! The kubelet's folder as a storage or device driver is told of it, in the values of the driver's chart.
+//! The kubelet's folder as a storage or device driver is told of it, in the values of the driver's
+//! chart or in the manifest of its registrar.
 
+use crate::syntax::Value;
 use memchr::memmem;
 
 use crate::artifacts::{Artifact, Selected, Selector};
@@ -9,8 +11,12 @@ use crate::kubelet::Stated;
 const KEYS: [&str; 5] =
     ["kubeletRootDir", "kubeletDir", "kubeletPath", "kubeletDirPath", "kubeletHostPath"];
 
+/// The option of `node-driver-registrar`, whose value is a socket in the folder's `plugins`.
+const OPTION: &str = "--kubelet-registration-path=";
+
 pub(super) fn may_be_in(text: &[u8]) -> bool {
-    let has_key = |at: usize| KEYS.iter().any(|key| text[at..].starts_with(key.as_bytes()));
+    let names = KEYS.iter().copied().chain([&OPTION[2..]]);
+    let has_key = |at: usize| names.clone().any(|name| text[at..].starts_with(name.as_bytes()));
     memmem::find_iter(text, "kubelet").any(has_key)
 }
 
@@ -19,9 +25,15 @@ pub(super) fn folders(file: &Artifact) -> Vec<Stated<String>> {
     let entries = maps.iter().filter_map(Selected::value).flat_map(|map| map.entries());
     let paths = entries
         .filter(|entry| KEYS.contains(&entry.key.as_str()))
-        .filter_map(|entry| entry.value.as_text());
+        .filter_map(|entry| entry.value.as_text().cloned());
+    let lists = Selected::in_file(file, &[Selector::Option(OPTION)]);
+    let words =
+        lists.iter().filter_map(Selected::value).flat_map(Value::items).filter_map(Value::as_text);
+    let of_sockets = words
+        .filter_map(|word| Some(word.part(word.strip_prefix(OPTION)?.split_once("/plugins/")?.0)));
     // `kubeletPath` may name the program too.
     paths
+        .chain(of_sockets)
         .filter(|path| path.starts_with('/') && !path.has_hole() && !path.contains("bin/"))
         .map(|path| Stated { value: path.trim_end_matches('/').to_owned(), span: path.span() })
         .collect()

@@ -128,6 +128,18 @@ impl Finding {
         self
     }
 
+    /// Advises to write `meant`, with the safe fix that does so.
+    pub fn corrected(self, meant: &str, edit: Option<Edit>) -> Self {
+        let help = format!("write `{meant}`");
+        self.fix(Fix::safe(&help, [edit])).help(help)
+    }
+
+    /// Its fix stays safe only if that holds.
+    pub fn safe_if(mut self, holds: bool) -> Self {
+        self.fix.iter_mut().for_each(|fix| fix.safe &= holds);
+        self
+    }
+
     /// Makes it a finding about what is missing from the settings that start at `anchor`.
     pub fn missing_from(mut self, anchor: &Span) -> Self {
         self.missing_from = Some(anchor.clone());

@@ -1,7 +1,7 @@
 //! A rule's declaration. Each stands beside the code that finds its fault, and is listed in `rules`.
 
 use super::{Finding, Severity, When};
-use crate::syntax::Span;
+use crate::syntax::{Span, Text};
 
 #[derive(Debug)]
 pub struct Rule {
@@ -29,6 +29,11 @@ impl PartialEq for Rule {
 }
 
 impl Rule {
+    /// A finding at the user's key for a setting, which is also its field.
+    pub fn about(&'static self, key: &Text, message: impl Into<String>) -> Finding {
+        self.at(key.span(), message).field(key.as_str())
+    }
+
     pub fn at(&'static self, span: Span, message: impl Into<String>) -> Finding {
         Finding {
             rule: self,

@@ -1,29 +1,5 @@
 //! The name that was probably meant.
 
-use super::{Edit, Finding, Fix, Rule};
-use crate::syntax::Text;
-
-impl Rule {
-    /// A finding at the user's key for a setting, which is also its field.
-    pub fn about(&'static self, key: &Text, message: impl Into<String>) -> Finding {
-        self.at(key.span(), message).field(key.as_str())
-    }
-}
-
-impl Finding {
-    /// Advises to write `meant`, with the safe fix that does so.
-    pub fn corrected(self, meant: &str, edit: Option<Edit>) -> Self {
-        let help = format!("write `{meant}`");
-        self.fix(Fix::safe(&help, [edit])).help(help)
-    }
-
-    /// Its fix stays safe only if that holds.
-    pub fn safe_if(mut self, holds: bool) -> Self {
-        self.fix.iter_mut().for_each(|fix| fix.safe &= holds);
-        self
-    }
-}
-
 /// Whether two names differ only in case and in `-` and `_`.
 pub fn same_but_for_spelling(one: &str, other: &str) -> bool {
     letters(one).eq(letters(other))

@@ -24,7 +24,7 @@ const TELLTALE_FLAGS: [&str; 7] = [
 
 /// A unit, an env file or a script, with holes for what a template engine fills in.
 pub fn masked(text: &Text) -> Text {
-    template::mask(text, Syntax::ENGINES).map_or_else(|| text.clone(), |masked| masked.text)
+    template::masked(text, Syntax::ENGINES)
 }
 
 pub fn is_env_file(file: &File) -> bool {

@@ -1,11 +1,12 @@
 //! What a source may know besides what it selected: the project, its facts, and what the user said.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::artifacts::{Artifact, Artifacts, name_with};
 use crate::environments::Environment;
 use crate::facts::Store;
 use crate::files::Files;
+use crate::files::path::{ancestors, base_name};
 use crate::kubelet::{NodeOptions, Stated};
 use crate::syntax::{SourceFile, Span};
 use crate::values::Version;
@@ -49,6 +50,19 @@ impl<'a> Context<'a> {
     pub fn name_around(&self, artifact: &Artifact, parts: &[&str]) -> Option<Span> {
         let file = self.artifact(&artifact.file().place).filter(|_| artifact.depth > 0);
         name_with(artifact, parts).or_else(|| name_with(file?, parts))
+    }
+
+    /// The place of what `file` names by a path on its node: under `--root`, or near `file`, by that path or its name.
+    pub fn place_of(&self, path: &str, file: &SourceFile) -> Option<PathBuf> {
+        let (path, name) = (path.trim_matches('/'), base_name(path.trim_end_matches('/')));
+        let folders =
+            ancestors(&file.place).take(2).filter(|_| file.path().is_some()).map(Path::new);
+        let nearby = folders.flat_map(|folder| {
+            [folder.join(path), folder.join(name), folder.join("files").join(name)]
+        });
+        let nearby = nearby.filter_map(|place| self.files.follow(&place));
+        let mut places = self.root.map(|root| root.join(path)).into_iter().chain(nearby);
+        places.find(|place| self.files.kind(place).is_some() && place != Path::new(&file.place))
     }
 
     /// A file as the environment has it. `None` if it has no marker, and so no kubelet settings.

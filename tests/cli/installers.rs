@@ -162,3 +162,13 @@ fn a_key_of_the_installers_among_the_kubelets_belongs_one_level_up() {
         assert!(help.starts_with("move it one level up"), "{help}");
     }
 }
+
+#[test]
+fn a_registrars_socket_tells_the_folder_that_its_driver_uses() {
+    let pod = "apiVersion: v1\nkind: Pod\nspec:\n  containers:\n  - args:\n    \
+               - --kubelet-registration-path=/var/lib/kubelet/plugins/disk/csi.sock\n";
+    let repo = Repo::new()
+        .with("config.yaml", "kubelet-arg: [root-dir=/data/kubelet]\n")
+        .with("csi.yaml", pod);
+    assert_eq!(repo.findings("-k 1.34"), ["csi.yaml:6 warning driver-folder-mismatch"]);
+}

@@ -141,6 +141,13 @@ pub fn options(words: &[Text], is_wanted: impl Fn(&str) -> bool) -> Vec<(Text, T
     found
 }
 
+/// The words that are no option's value.
+pub fn operands(words: &[Text]) -> impl Iterator<Item = &Text> {
+    let takes_next = |word: &Text| word.starts_with('-') && !word.contains('=');
+    let are_values = std::iter::once(false).chain(words.iter().map(takes_next));
+    words.iter().zip(are_values).filter(|(_, is_value)| !is_value).map(|(word, _)| word)
+}
+
 pub fn option_value(words: &[Text], option: &str) -> Option<Text> {
     options(words, |name| name == option).pop().map(|(_, value)| value)
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::options::{Given, NODE_LABEL, OPTIONS};
 use crate::files::path::base_name;
-use crate::sources::installer::options;
+use crate::sources::installer::{operands, options};
 use crate::syntax::shell::{self, Command};
-use crate::syntax::template::{Syntax, mask};
+use crate::syntax::template::{Syntax, masked};
 use crate::syntax::unit::{self, Line};
 use crate::syntax::{Entry, HOLE, Text, Value};
 
@@ -84,10 +84,10 @@ pub fn of_command(command: &Command) -> Vec<Given> {
     let (installed, others): (Vec<_>, Vec<_>) =
         (command.assignments.iter().filter(|it| has_option(it)))
             .partition(|assignment| assignment.starts_with(INSTALL_VARIABLE));
-    let is_run = command.words.first().is_some_and(|program| {
-        let name = program.rsplit('/').next().unwrap_or_default();
-        PROGRAMS.contains(&name) || name.ends_with(".sh")
-    });
+    let is_run = command
+        .words
+        .first()
+        .is_some_and(|program| PROGRAMS.contains(&base_name(program)) || program.ends_with(".sh"));
     let edits_text = command.words.iter().take(2).any(|word| *word == "sed" || *word == "grep");
     let arguments = command.words.iter().filter(|_| is_run && !edits_text);
     let words: Vec<_> = installed.into_iter().chain(arguments).cloned().collect();
@@ -121,8 +121,8 @@ pub fn of_value(value: &Value) -> Vec<Given> {
 
 /// The words of the last `ExecStart`.
 pub fn unit_words(text: &Text) -> Vec<Text> {
-    let masked = mask(text, Syntax::ENGINES).map_or(text.clone(), |masked| masked.text);
-    let command = unit::lines(&masked).into_iter().rev().find_map(|line| match line {
+    let lines = unit::lines(&masked(text, Syntax::ENGINES));
+    let command = lines.into_iter().rev().find_map(|line| match line {
         Line::Setting { key, value, .. } if key == "ExecStart" => Some(value),
         _ => None,
     });
@@ -133,8 +133,12 @@ pub fn unit_words(text: &Text) -> Vec<Text> {
 fn of_k3d(items: &[Value]) -> Vec<Given> {
     let mut by_filters: BTreeMap<Vec<&str>, Vec<Text>> = BTreeMap::new();
     for item in items {
-        let filters = item.get("nodeFilters").map_or(&[][..], Value::items);
-        let filters = filters.iter().filter_map(Value::as_text).map(Text::as_str).collect();
+        let filters = item
+            .items_at("nodeFilters")
+            .iter()
+            .filter_map(Value::as_text)
+            .map(Text::as_str)
+            .collect();
         if let Some(word) = item.text_at("arg").filter(|word| option_of(word).is_some()) {
             by_filters.entry(filters).or_default().push(word.clone());
         }
@@ -145,9 +149,7 @@ fn of_k3d(items: &[Value]) -> Vec<Given> {
 
 pub fn of_words(words: &[Text]) -> Given {
     let words = unquoted(words, MAX_QUOTING);
-    let is_value =
-        |at: usize| at > 0 && words[at - 1].starts_with("--") && !words[at - 1].contains('=');
-    let is_partial = (0..words.len()).any(|at| words[at].starts_with(HOLE) && !is_value(at));
+    let is_partial = operands(&words).any(|word| word.starts_with(HOLE));
     let mut given = Given { is_partial, ..Given::default() };
     for (option, item) in options(&words, |name| matches!(option_of(name), Some((_, "")))) {
         // k3d's `@server:0` picks nodes, so the flags are not all for one.

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use super::options::{Given, KUBELET_ARG, WRITES_DROP_INS};
 use crate::artifacts::{Artifact, config};
-use crate::files::path::{ancestors, base_name, deployed_name, tidy};
+use crate::files::path::{deployed_name, tidy};
 use crate::kubelet::catalog::Field::*;
 use crate::kubelet::{Arg, Extent, Node, flag};
 use crate::machine::{self, File};
 use crate::sources::Context;
 use crate::sources::installer::table::*;
-use crate::syntax::{SourceFile, Text};
+use crate::syntax::Text;
 use crate::values::Releases;
 
 const SETTINGS: Row<Supply> = yaml(
@@ -116,17 +116,15 @@ impl Distribution {
         let anchor = first.or(given.options.first().map(|(_, item)| item))?.span();
         let (file, installer) = (anchor.file.clone(), self.installer);
         let version = context.version(&anchor, installer.name);
-        let mut node = installer.partial_node(&file.name, anchor.clone());
         // Labels and taints alone are often one drop-in of several.
-        if !given.is_partial && first.is_some() {
-            node = installer.node(&file.name, anchor);
-        }
+        let mut node = installer.node_if(!given.is_partial && first.is_some(), &file.name, anchor);
         given.add_flags(&mut node, self.may_be_rke2, version);
         let paths = [flag!("config"), flag!("config-dir")].map(|flag| node.flag_value(flag));
         let rendered = context.environment.iter().flat_map(|one| &one.rendering.artifacts);
         let rendered = rendered.filter(|file| file.path.is_some()).map(|file| File::of(file));
         let mut files: Vec<_> = rendered.collect();
-        files.extend(paths.iter().flatten().flat_map(|path| beside(&file, path, context)));
+        let named = |path: &Text| Some(load(&context.place_of(path, &file)?, path, context));
+        files.extend(paths.iter().flatten().filter_map(named).flatten());
         files.extend_from_slice(carried);
         if paths.iter().any(Option::is_some) {
             self.attach(&mut node, &files, paths[0].is_some());
@@ -173,40 +171,15 @@ impl Distribution {
     }
 }
 
-/// The file or folder that a path on the node names: under `--root`, or by its name near `file`.
-fn beside(file: &SourceFile, path: &Text, context: &Context) -> Vec<File> {
-    let (files, name) = (context.files, base_name(path.trim_end_matches('/')));
-    let folders = ancestors(&file.place).take(2).filter(|_| file.path().is_some()).map(Path::new);
-    let nearby = folders.flat_map(|folder| [folder.join(name), folder.join("files").join(name)]);
-    let nearby =
-        nearby.filter_map(|it| files.follow(&it)).filter(|it| *it != Path::new(&file.place));
-    let rooted = context.root.map(|root| root.join(path.trim_start_matches('/')));
-    let Some(local) = rooted.filter(|it| files.kind(it).is_some()).into_iter().chain(nearby).next()
-    else {
-        return Vec::new();
-    };
-    load(&local, path, context)
-}
-
 /// The config at a place of the project, or those in a folder, as the node has them at `path`.
 fn load(local: &Path, path: &str, context: &Context) -> Vec<File> {
-    let files = context.files;
-    if files.kind(local).is_none() {
-        return Vec::new();
-    }
-    let load = |local: &Path, path: String| {
-        let file = files.load(local).filter(|it| it.text.contains(config::GROUP))?;
-        Some(File { path: tidy(&path), text: Text::of_file(&file) })
+    let load = |local: &Path, path: &str| {
+        let file = context.files.kind(local).and_then(|_| context.files.load(local))?;
+        file.text
+            .contains(config::GROUP)
+            .then(|| File { path: tidy(path), text: Text::of_file(&file) })
     };
-    match files.list(local) {
-        None => Vec::from_iter(load(local, path.to_string())),
-        Some(names) => {
-            let names = names.into_iter().filter(|(_, is_folder)| !is_folder);
-            names
-                .filter_map(|(name, _)| {
-                    load(&local.join(&name), format!("{path}/{}", deployed_name(&name)))
-                })
-                .collect()
-        }
-    }
+    let Some(names) = context.files.list(local) else { return Vec::from_iter(load(local, path)) };
+    let inner = |name: &str| load(&local.join(name), &format!("{path}/{}", deployed_name(name)));
+    names.iter().filter(|(_, is_folder)| !is_folder).filter_map(|(name, _)| inner(name)).collect()
 }

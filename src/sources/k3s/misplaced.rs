@@ -60,12 +60,7 @@ pub fn in_arguments(installer: &Installer, words: &[Text]) -> Vec<Finding> {
             "`{option}` is the kubelet's flag and no option of {}, which exits",
             installer.name
         );
-        Some(
-            INSTALLER_SCHEMA
-                .at(option.span(), message)
-                .field(option.as_str())
-                .help(format!("write {place}")),
-        )
+        Some(INSTALLER_SCHEMA.about(&option, message).help(format!("write {place}")))
     };
     words.iter().zip(before).filter_map(refused).collect()
 }

@@ -3,7 +3,7 @@
 use crate::finding::Finding;
 use crate::kubelet::catalog::{KLOG_FLAGS, NEWEST};
 use crate::kubelet::{Arg, Node};
-use crate::sources::installer::{IGNORED_BY_INSTALLER, taints_flag, unless_placeholder};
+use crate::sources::installer::{IGNORED_BY_INSTALLER, no_effect, taints_flag, unless_placeholder};
 use crate::syntax::Text;
 use crate::values::{Releases, Version};
 
@@ -92,8 +92,7 @@ impl Given {
 }
 
 fn replaced(key: &Text, flag: &Text) -> Finding {
-    let message = format!("`{key}` has no effect: `{flag}` in `{KUBELET_ARG}` takes its place");
-    let finding = IGNORED_BY_INSTALLER.at(key.span(), message).field(key.as_str());
+    let finding = no_effect(key, &format!("`{flag}` in `{KUBELET_ARG}` takes its place"));
     finding.related(flag.span(), "this replaces it").help(format!("list them all under `{key}`"))
 }
 

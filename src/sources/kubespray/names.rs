@@ -95,7 +95,7 @@ fn meant_by(name: &str) -> Option<Meant> {
     if !starts_as_ours(name) || variables::has_a_bearing(name) || LOOKALIKES.contains(&name) {
         return None;
     }
-    let known = || variables::of_the_kubelet().map(|(known, _)| known);
+    let known = || variables::of_the_kubelet().iter().map(|row| row.name);
     let stem = name.strip_prefix(PREFIX);
     let of_stem =
         |stem| known().find(|known| *known == stem || known.strip_prefix("kube_") == Some(stem));

@@ -4,7 +4,6 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use crate::finding::{Finding, Fix, Severity};
-use crate::kubelet::Stated;
 use crate::values::Version;
 
 /// The first release that writes a config file. Those before it pass flags, and are all counted as one.
@@ -48,10 +47,6 @@ pub fn newest_installed_by(release: u8) -> Version {
     Version(u16::from(release) + u16::from(LEAD))
 }
 
-pub fn default_version(release: &Stated<u8>) -> Stated<Version> {
-    Stated { value: newest_installed_by(release.value), span: release.span.clone() }
-}
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Candidates {
     pub run: Run,
@@ -59,16 +54,11 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    pub fn exactly(release: u8) -> Self {
-        Self { run: release..=release, is_assumed: false }
-    }
-
-    pub fn assumed() -> Self {
-        Self { run: ASSUMED, is_assumed: true }
-    }
-
-    /// Those that can install a version. `has_v` tells how the inventory spells it.
-    pub fn supporting(version: Version, has_v: Option<bool>) -> Self {
+    /// One that is pinned, or else those that can install a version. `has_v` tells how the inventory spells it.
+    pub fn of(pin: Option<u8>, version: Option<Version>, has_v: Option<bool>) -> Self {
+        let Some(version) = version.filter(|_| pin.is_none()) else {
+            return Self { run: pin.map_or(ASSUMED, |pin| pin..=pin), is_assumed: pin.is_none() };
+        };
         let first = installing(version);
         // Up to 2.16 a release supported two minors, and since then three.
         let last = first.saturating_add(if first < 15 { 1 } else { 2 });
@@ -129,7 +119,7 @@ mod tests {
 
     #[test]
     fn the_version_and_its_spelling_bound_the_release() {
-        let run = |minor, has_v| Candidates::supporting(Version(minor), has_v).run;
+        let run = |minor, has_v| Candidates::of(None, Some(Version(minor)), has_v).run;
         assert_eq!(run(18, Some(true)), 14..=15);
         assert_eq!(run(23, Some(true)), 19..=21);
         assert_eq!(run(30, None), 26..=28);

@@ -12,7 +12,7 @@ use crate::ansible::{Cohort, Scope};
 use crate::facts;
 use crate::kubelet::{Document, Extent, KubesprayRelease, Node, Reader, Stated};
 use crate::sources::component_gates::Gates;
-use crate::syntax::{Data, SourceFile, Span, Value};
+use crate::syntax::{SourceFile, Span, Value};
 use crate::values::Version;
 
 /// What is known of an inventory besides its variables.
@@ -35,18 +35,16 @@ pub struct Rendered {
 pub fn render(cohort: &Cohort, facts: &Facts) -> Rendered {
     let written = Scope { cohort, defaults: None }.get("kube_version");
     let stated = written.as_ref().and_then(|written| facts::version(&written.value));
-    let has_v = |version: Version| {
-        let written =
-            written.as_ref().filter(|_| stated.as_ref().is_some_and(|one| one.value == version));
-        written.map(|written| written.value.as_text().is_some_and(|text| text.starts_with('v')))
-    };
-    let candidates = match (facts.pin, facts.version.or(stated.as_ref().map(|one| one.value))) {
-        (Some(pin), _) => Candidates::exactly(pin.value),
-        (None, Some(version)) => Candidates::supporting(version, has_v(version)),
-        (None, None) => Candidates::assumed(),
-    };
+    let version = facts.version.or(stated.as_ref().map(|stated| stated.value));
+    let spelt =
+        written.as_ref().filter(|_| stated.as_ref().is_some_and(|one| Some(one.value) == version));
+    let has_v = spelt.map(|own| own.value.as_text().is_some_and(|text| text.starts_with('v')));
+    let candidates = Candidates::of(facts.pin.map(|pin| pin.value), version, has_v);
     let by_default = facts.pin.filter(|_| written.is_none() && !cohort.has_hidden);
-    let stated = stated.or(by_default.map(release::default_version));
+    let stated = stated.or(by_default.map(|pin| Stated {
+        value: release::newest_installed_by(pin.value),
+        span: pin.span.clone(),
+    }));
 
     // Nobody sets a variable before a release has it.
     let needed = cohort.definitions.keys().filter_map(|name| variables::releases(name));
@@ -78,8 +76,7 @@ impl Rendering<'_> {
         let spelling = Variables::new(self.release, &self.assignments);
         let mut documents = vec![Document::assignments(self.assignments)];
         if let Some(first) = self.other_entries.first() {
-            let place = first.key.span();
-            let tree = Value::derived(Data::Map(self.other_entries.into()), &place);
+            let tree = Value::map(self.other_entries.iter().cloned(), &first.key.span());
             documents.push(Document::new(tree, Reader::FRAGMENT));
         }
         let mut context: Vec<_> =

@@ -15,23 +15,14 @@ pub fn node(patches: &Patches, role: Option<Role>, is_whole: bool) -> Option<Nod
     let all = &patches.sections(is_whole, &mut findings);
     let (sections, others): (Vec<_>, Vec<_>) = all.iter().partition(|it| is_kubelet(it));
     let anchor = sections.first().or(others.first())?.key.span();
-    let mut node = TALOS.partial_node(anchor.file.name.clone(), anchor.clone());
     let whole = role.filter(|_| is_whole && !sections.is_empty());
-    if let Some(role) = whole {
-        node = TALOS.node(anchor.file.name.clone(), anchor);
-
-        let reserved = |it: &&Entry| {
-            it.value
-                .get("extraConfig")
-                .or(it.value.get("config"))?
-                .get("systemReserved")
-                .map(is_zero)
-        };
-        if sections.iter().filter_map(reserved).all(|is_empty| is_empty) {
-            node.documents.push(role.reservation());
-        }
-    }
-    node.findings = findings;
+    let mut node =
+        Node { findings, ..TALOS.node_if(whole.is_some(), anchor.file.name.clone(), anchor) };
+    let reserved = |section: &&Entry| {
+        let paths = ["extraConfig.systemReserved", "config.systemReserved"];
+        paths.iter().filter_map(|path| section.value.at(path)).any(|amounts| !is_zero(amounts))
+    };
+    node.documents.extend(whole.filter(|_| !sections.iter().any(reserved)).map(Role::reservation));
     for Entry { value: section, .. } in &sections {
         let column = if section.get("kind").is_some() { DOCUMENT } else { MACHINE };
         TALOS.in_column(column).read(&mut node, &in_yaml_1_2(section));
@@ -51,7 +42,7 @@ fn in_yaml_1_2(value: &Value) -> Value {
         Data::Bool(_)
             if ["yes", "no", "on", "off", "y", "n"].into_iter().any(is_word) && is_as_written() =>
         {
-            Value { data: Data::String(Text::verbatim(value.span.clone())), ..value.clone() }
+            value.with(Data::String(Text::verbatim(value.span.clone())))
         }
         _ => map_values(value, |entry| in_yaml_1_2(&entry.value)),
     }

@@ -24,10 +24,7 @@ pub enum Role {
 impl Role {
     /// Only for a node whose config reserves nothing.
     pub fn reservation(self) -> Document {
-        let memory = match self {
-            Self::ControlPlane => "512Mi",
-            Self::Worker => "384Mi",
-        };
+        let memory = if let Self::Worker = self { "384Mi" } else { "512Mi" };
         TALOS.supplies(&format!(
             "systemReserved: {{cpu: 50m, memory: {memory}, pid: '100', ephemeral-storage: 256Mi}}"
         ))
@@ -37,12 +34,9 @@ impl Role {
 /// `sections` are those of `machine`, and the documents that take their place from Talos 1.14.
 pub fn check(node: &mut Node, sections: &[Entry], role: Option<Role>) {
     let pairs = |old: &'static str, new: &'static str| {
-        let maps = sections.iter().filter_map(move |it| {
-            if it.key == old {
-                Some(&it.value)
-            } else {
-                it.value.get(new).filter(|_| it.key == "kind")
-            }
+        let maps = sections.iter().filter_map(move |Entry { key, value, .. }| match key.as_str() {
+            "kind" => value.get(new),
+            key => (key == old).then_some(value),
         });
         maps.flat_map(Value::entries)
             .filter(|it| is_literal(&it.key) && it.value.scalar_text().is_some())
@@ -58,11 +52,8 @@ pub fn check(node: &mut Node, sections: &[Entry], role: Option<Role>) {
         let is_lost = is_worker && !is_recent && !is_registered(node, &taint.key);
         node.findings.extend(bad_taint(taint).or_else(|| is_lost.then(|| unapplied_taint(taint))));
     }
-    let subnets: Vec<_> = sections
-        .iter()
-        .filter_map(|it| it.value.at("nodeIP.validSubnets"))
-        .flat_map(Value::items)
-        .collect();
+    let subnets: Vec<_> =
+        sections.iter().flat_map(|one| one.value.items_at("nodeIP.validSubnets")).collect();
     node.findings.extend(subnets.iter().filter_map(|it| bad_subnet(it.as_text()?)));
     if node.flag_value(flag!("node-ip")).is_none() {
         node.findings.extend(only_exclusions(&subnets));

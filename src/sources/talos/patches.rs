@@ -9,7 +9,7 @@ use crate::artifacts::{Artifact, Selected, Selector};
 use crate::environments::unapplied_patch;
 use crate::finding::Finding;
 use crate::sources::Context;
-use crate::sources::installer::is_kind;
+use crate::sources::installer::{except, is_kind, map_values};
 use crate::syntax::json_patch::{self, Refusal};
 use crate::syntax::merge::{Lists, Merge};
 use crate::syntax::{Data, Entry, Span, Text, Value};
@@ -68,9 +68,7 @@ impl Patches {
                 Some(index) => documents[index] = merged(documents[index].take(), patch, findings),
                 None if !is_operations(patch) => config = merged(config, patch, findings),
                 None => patch.items().iter().for_each(|operation| {
-                    let base = config
-                        .take()
-                        .unwrap_or_else(|| Value::derived(Data::Map([].into()), &patch.span));
+                    let base = config.take().unwrap_or_else(|| Value::map([], &patch.span));
                     config = Some(operated(&base, operation, is_all.then_some(&mut *findings)));
                 }),
             }
@@ -87,51 +85,44 @@ impl Patches {
 
 fn merged(base: Option<Value>, patch: &Value, findings: &mut Vec<Finding>) -> Option<Value> {
     let Some(base) = base else { return Some(patch.clone()) };
-    let patch = match patch.get("machine") {
-        Some(machine) => {
-            under_machine(Value { data: Data::Map(of_machine(patch).into()), ..machine.clone() })
-        }
-        None => patch.clone(),
-    };
+    let sections =
+        patch.get("machine").map(|machine| machine.with(Data::Map(of_machine(patch).into())));
+    let patch = sections.map_or(patch.clone(), under_machine);
     RULES.all([&base, &without_zeros(&patch, &base, findings)])
 }
 
 pub fn under_machine(sections: Value) -> Value {
     let span = sections.span.clone();
-    Value::derived(Data::Map([Entry::new(Text::derived("machine", &span), sections)].into()), &span)
+    Value::map([Entry::new(Text::derived("machine", &span), sections)], &span)
 }
 
 /// Talos cannot tell a zero or an empty string from no value, so it keeps the earlier one.
 fn without_zeros(patch: &Value, base: &Value, findings: &mut Vec<Finding>) -> Value {
-    let Data::Map(entries) = &patch.data else { return patch.clone() };
-    let kept = |entry: &Entry| {
-        let Some(earlier) = base.get(&entry.key).filter(|earlier| !earlier.is_null()) else {
-            return Some(entry.clone());
+    let earlier = |entry: &Entry| base.get(&entry.key).filter(|earlier| !earlier.is_null());
+    let is_zero =
+        |Entry { value, .. }: &Entry| value.as_bool().is_none() && value.is_truthy() == Some(false);
+    for entry in patch.entries().iter().filter(|entry| is_zero(entry) && !entry.value.is_null()) {
+        let Some(kept) = earlier(entry).filter(|kept| kept.is_truthy() == Some(true)) else {
+            continue;
         };
-        if entry.value.as_bool().is_some() || entry.value.is_truthy() != Some(false) {
-            return Some(Entry {
-                value: without_zeros(&entry.value, earlier, findings),
-                ..entry.clone()
-            });
-        }
-        if !entry.value.is_null() && earlier.is_truthy() == Some(true) {
-            let finding = TALOS.ignores(
-                &entry.key,
-                "skips a patch's zero or empty value, and keeps the earlier one",
-            );
-            let finding =
-                finding.help("remove the earlier value, or delete it first with `$patch: delete`");
-            findings.push(finding.related(earlier.span.clone(), "the value that stays"));
-        }
-        None
-    };
-    Value { data: Data::Map(entries.iter().filter_map(kept).collect()), ..patch.clone() }
+        let why = "skips a patch's zero or empty value, and keeps the earlier one";
+        let finding =
+            TALOS.ignores(&entry.key, why).related(kept.span.clone(), "the value that stays");
+        findings.push(
+            finding.help("remove the earlier value, or delete it first with `$patch: delete`"),
+        );
+    }
+    let kept = except(patch, |entry| is_zero(entry) && earlier(entry).is_some());
+    map_values(&kept, |entry| {
+        earlier(entry)
+            .map_or(entry.value.clone(), |base| without_zeros(&entry.value, base, findings))
+    })
 }
 
 fn operated(config: &Value, operation: &Value, findings: Option<&mut Vec<Finding>>) -> Value {
     let path = operation.text_at("path").map_or("", Text::as_str);
-    let list = Value::derived(Data::List([operation.clone()].into()), &operation.span);
-    let (config, refusal) = json_patch::apply(config, &list);
+    let (config, refusal) =
+        json_patch::apply(config, &Value::list([operation.clone()], &operation.span));
     // A generated config has `machine.kubelet`, but neither of these maps.
     let maps = ["/machine/kubelet/extraConfig/", "/machine/kubelet/extraArgs/"];
     if let Some((findings, refusal)) = findings.zip(refusal)
@@ -144,11 +135,9 @@ fn operated(config: &Value, operation: &Value, findings: Option<&mut Vec<Finding
 }
 
 pub fn is_patch(value: &Value) -> bool {
-    is_document(value) || is_operations(value) || !of_machine(value).is_empty()
-}
-
-fn is_document(value: &Value) -> bool {
     DOCUMENTS.iter().any(|kind| is_kind(value, "v1alpha1", kind))
+        || is_operations(value)
+        || !of_machine(value).is_empty()
 }
 
 fn is_operations(value: &Value) -> bool {

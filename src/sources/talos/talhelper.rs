@@ -12,9 +12,9 @@ use crate::facts;
 use crate::files::path::parent;
 use crate::finding::Finding;
 use crate::kubelet::Node;
-use crate::sources::installer::{self, IGNORED_BY_INSTALLER, node_name};
+use crate::sources::installer::{self, is_kept, no_effect, node_name};
 use crate::sources::{Context, Found};
-use crate::syntax::{Data, Span, Value};
+use crate::syntax::{Span, Value};
 
 pub const NAME: &str = "talconfig.y";
 
@@ -33,8 +33,7 @@ pub fn read(config: &Selected, context: &Context, found: &mut Found) -> Vec<Span
             let fields = [LABELS, TAINTS].map(|key| {
                 owners.iter().rev().chain([&cluster]).find_map(|owner| owner.entry(key).cloned())
             });
-            let fields =
-                Value::derived(Data::Map(fields.into_iter().flatten().collect()), &cluster.span);
+            let fields = Value::map(fields.into_iter().flatten(), &cluster.span);
             let mut own =
                 Patches { values: vec![patches::under_machine(fields)], ..Patches::default() };
             owners.iter().for_each(|owner| own.add(&reader.patches(owner)));
@@ -71,18 +70,13 @@ fn overwritten(own: &Value, later: &Value, findings: &mut Vec<Finding>) {
     for entry in own.entries() {
         let Some(winner) = later.get(&entry.key) else { continue };
         overwritten(&entry.value, winner, findings);
-        let texts = entry.value.scalar_text().zip(winner.scalar_text());
-        let is_lost =
-            texts.is_some_and(|(own, later)| own != later && !own.has_hole() && !later.has_hole());
+        let is_lost = winner.scalar_text().and(entry.value.scalar_text()).is_some()
+            && !is_kept(&entry.value, winner);
         if is_lost && (winner.is_truthy() == Some(true) || winner.as_bool().is_some()) {
-            let message = format!(
-                "`{}` has no effect: talhelper applies the cluster's `patches` last, and one of them sets it too",
-                entry.key
-            );
-            let finding =
-                IGNORED_BY_INSTALLER.at(entry.key.span(), message).field(entry.key.as_str());
-            let finding = finding
-                .help("move the cluster's value to `controlPlane.patches` and `worker.patches`");
+            let reason =
+                "talhelper applies the cluster's `patches` last, and one of them sets it too";
+            let help = "move the cluster's value to `controlPlane.patches` and `worker.patches`";
+            let finding = no_effect(&entry.key, reason).help(help);
             findings.push(finding.related(winner.span.clone(), "the value that wins"));
         }
     }
@@ -90,11 +84,9 @@ fn overwritten(own: &Value, later: &Value, findings: &mut Vec<Finding>) {
 
 /// Each node's name and role, and the maps whose patches it gets before the cluster's.
 fn machines(cluster: &Value) -> Vec<(String, Role, Vec<&Value>)> {
-    let of_role = |role| match role {
-        Role::ControlPlane => cluster.get("controlPlane"),
-        Role::Worker => cluster.get("worker"),
-    };
-    let nodes = cluster.get("nodes").map_or(&[][..], Value::items);
+    let of_role =
+        |role| cluster.get(if let Role::Worker = role { "worker" } else { "controlPlane" });
+    let nodes = cluster.items_at("nodes");
     let is_on = |node: &Value, key| node.get(key).and_then(Value::as_bool) == Some(true);
     let mut machines = Vec::new();
     for node in nodes {

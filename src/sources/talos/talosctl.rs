@@ -2,16 +2,15 @@
 
 use std::path::Path;
 
-use super::kubelet;
 use super::machine::Role;
 use super::patches::Patches;
-use super::{is_whole, role_of};
+use super::{is_whole, kubelet, role_of};
 use crate::artifacts::{Artifact, Part, Selected};
 use crate::environments::shell::Around;
 use crate::files::path::{base_name, tidy};
 use crate::kubelet::{Node, Stated};
 use crate::sources::Context;
-use crate::sources::installer::options;
+use crate::sources::installer::{operands, options};
 use crate::syntax::shell::{Command, Repository};
 use crate::syntax::{HOLE, Text};
 use crate::values::Version;
@@ -132,22 +131,10 @@ impl Call<'_> {
 
     /// What `machineconfig patch`, `apply-config` or `patch machineconfig` make.
     fn patched(&self, earlier: &mut [Config]) -> Config {
-        let operand = self
-            .after(&["machineconfig", "patch"])
-            .or_else(|| self.after(&["mc", "patch"]))
-            .and_then(|words| {
-                let is_value = |index: usize| {
-                    index > 0
-                        && words[index - 1].starts_with('-')
-                        && !words[index - 1].contains('=')
-                };
-                words
-                    .iter()
-                    .enumerate()
-                    .find(|(index, word)| !word.starts_with('-') && !is_value(*index))
-                    .map(|(_, word)| word.clone())
-            });
-        let base = operand.or_else(|| self.values(&["--file", "-f"]).pop());
+        let words =
+            self.after(&["machineconfig", "patch"]).or_else(|| self.after(&["mc", "patch"]));
+        let operand = operands(words.unwrap_or_default()).find(|word| !word.starts_with('-'));
+        let base = operand.cloned().or_else(|| self.values(&["--file", "-f"]).pop());
         let path = self.values(&["--output", "-o"]).pop().or_else(|| self.command.output.clone());
         let made = earlier.iter_mut().rfind(|config| {
             config.path.is_some() && config.path == base.as_ref().map(|base| tidy(base))
@@ -182,16 +169,12 @@ impl Call<'_> {
             });
         }
         // A word that is all unknown may be further options, unless it is an option's value.
-        let is_open = |pair: &&[Text]| {
-            pair[1].starts_with(HOLE)
-                && pair[1].chars().count() == 1
-                && (!pair[0].starts_with('-') || pair[0].contains('='))
-        };
         let arguments = self
             .after(&["gen", "config"])
             .map_or(self.words, |rest| rest.get(1..).unwrap_or_default());
-        let open = arguments.get(1..).unwrap_or_default().windows(2).find(is_open);
-        all.unseen = all.unseen.or(open.map(|pair| pair[1].span()));
+        let mut later = operands(arguments.get(1..).unwrap_or_default()).skip(1);
+        let open = later.find(|word| word.chars().eq([HOLE]));
+        all.unseen = all.unseen.or(open.map(Text::span));
         all
     }
 

@@ -2,17 +2,14 @@
 
 mod launch;
 
-use std::path::Path;
-use std::sync::Arc;
-
 use super::installer::{hidden_if, unless_placeholder};
 use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::{Format, Selected, Selector, config};
 use crate::files::Kind;
 use crate::finding::{Example, OsSet, Rule, Severity, When};
 use crate::kubelet::{Arg, Document, KIND, Node, Os, Stated, flag};
+use crate::syntax::Text;
 use crate::syntax::template::{Syntax, masked};
-use crate::syntax::{SourceFile, Text};
 use launch::Launch;
 
 const USER_DATA_START: &str = "<powershell>";
@@ -89,7 +86,13 @@ impl Launch {
             BLANK_AFTER_BACKTICK.at(backtick, message).help("remove the white space after the backtick")
         }));
         if let Some(path) = node.flag_value(flag!("config")).filter(|path| !path.is_empty()) {
-            node.documents.push(match config_beside(&self.program.file, &path, context) {
+            let on_drive = path.replace('\\', "/");
+            let on_drive = on_drive.split_once('/').map_or(&*on_drive, |(_drive, rest)| rest);
+            let place = context
+                .place_of(on_drive, &self.program.file)
+                .filter(|place| context.files.kind(place) == Some(Kind::File));
+            let file = place.and_then(|place| context.files.load(&place));
+            node.documents.push(match file.filter(|file| file.text.contains(KIND)) {
                 Some(file) => config::parse_template(&Text::of_file(&file), &mut node.findings),
                 None => Document::unknown(&path.span()),
             });
@@ -99,17 +102,4 @@ impl Launch {
         }
         node
     }
-}
-
-/// The file that `--config` names: under `--root` or the script's folder, or by name beside the script.
-fn config_beside(script: &SourceFile, path: &str, context: &Context) -> Option<Arc<SourceFile>> {
-    let folder = script.path().and(Path::new(&script.place).parent())?;
-    let path = path.replace('\\', "/");
-    let relative = Path::new(path.split_once('/').map_or(&*path, |(_drive, rest)| rest));
-    let nearby = [folder.join(relative), folder.join(relative.file_name()?)];
-    let nearby = nearby.into_iter().filter_map(|place| context.files.follow(&place));
-    (context.root.map(|root| root.join(relative)).into_iter().chain(nearby))
-        .filter(|place| context.files.kind(place) == Some(Kind::File))
-        .filter_map(|place| context.files.load(&place))
-        .find(|file| file.text.contains(KIND))
 }

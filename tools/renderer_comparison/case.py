@@ -12,6 +12,8 @@ from typing import Protocol
 # The text of each file, by its path.
 Files = dict[str, str]
 
+AGAIN = "COMPARE_RENDERERS_HAS_NO_NETWORK"
+
 
 @dataclass
 class Case:
@@ -46,13 +48,19 @@ def project(folder: Path, files: Files) -> Path:
     return folder
 
 
+def leave_network() -> None:
+    """Starts this program again with no network, so that no real tool has one."""
+    if not os.environ.get(AGAIN):
+        unshare = ["unshare", "--net"] + (["--map-root-user"] if os.getuid() else [])
+        os.execvpe("unshare", [*unshare, sys.executable, *sys.argv], {**os.environ, AGAIN: "1"})
+
+
 def run(
     line: Sequence[str], folder: Path, variables: Mapping[str, str] | None = None, stdin: str = ""
 ) -> str:
-    """The output of a real tool, which gets no network."""
-    unshare = ["unshare", "--net"] + (["--map-root-user"] if os.getuid() else [])
+    """The output of a real tool."""
     done = subprocess.run(
-        [*unshare, *line],
+        line,
         cwd=folder,
         env={**os.environ, **(variables or {})},
         input=stdin,
@@ -60,8 +68,6 @@ def run(
         text=True,
         check=False,
     )
-    if done.stderr.startswith("unshare:"):
-        sys.exit(done.stderr)
     if done.returncode != 0:
         raise Refused((done.stderr or done.stdout).strip())
     return done.stdout

@@ -1,10 +1,12 @@
 """Generate repositories, render them with the real tool, and compare `effective` on both.
 
-The real programs must be on the PATH; they run with no network. Lists each value that differs, and
-exits with 1 if there is any, or if less than 95% of the values are known.
+The real programs must be on the PATH, and ansible-core installed for this Python; they run with no
+network. Lists each value that differs, and exits with 1 if there is any, or if less than 95% of the
+values are known.
 """
 
 import argparse
+import hashlib
 import importlib
 import json
 import pkgutil
@@ -16,7 +18,7 @@ from random import Random
 from typing import cast
 
 from renderer_comparison import fixes, languages, nodes
-from renderer_comparison.case import Case, Files, Language, Refused, project, write
+from renderer_comparison.case import Case, Files, Language, Refused, leave_network, project, write
 
 PROJECT = Path(__file__).resolve().parents[2]
 LEAST_KNOWN = 0.95
@@ -33,6 +35,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--unknown", action="store_true", help="list the unknown values too")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="copy those that differ here")
     parser.add_argument(
+        "--renders", type=Path, metavar="DIR", help="keep the renders here, for the next run"
+    )
+    parser.add_argument(
         "--record",
         type=int,
         metavar="N",
@@ -46,10 +51,17 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def check(
-    language: Language, case: Case, binary: Path, folder: Path
-) -> tuple[nodes.Tally, dict[str, Files]]:
+def render(language: Language, case: Case, folder: Path, renders: Path | None) -> dict[str, Files]:
+    name = hashlib.sha256(repr(case).encode()).hexdigest() + ".json"
+    if renders and (renders / name).exists():
+        return cast(dict[str, Files], json.loads((renders / name).read_text()))
     rendered = language.render(project(folder / "scratch", case.files), case)
+    if renders:
+        write(renders, {name: json.dumps(rendered)})
+    return rendered
+
+
+def check(case: Case, rendered: dict[str, Files], binary: Path, folder: Path) -> nodes.Tally:
     real = {}
     for index, (name, files) in enumerate(rendered.items()):
         real[name] = nodes.read(binary, project(folder / f"rendered-{index}", files), [])
@@ -58,8 +70,8 @@ def check(
     try:
         ours = nodes.read(binary, project(folder / "source", case.files), case.options)
     except nodes.LinterFailed as failure:
-        return nodes.Tally(differences=[str(failure)]), rendered
-    return nodes.compare(ours, real), rendered
+        return nodes.Tally(differences=[str(failure)])
+    return nodes.compare(ours, real)
 
 
 def check_fixes(language: Language, options: argparse.Namespace) -> bool:
@@ -87,6 +99,7 @@ def check_fixes(language: Language, options: argparse.Namespace) -> bool:
 
 def main() -> None:
     options = parse_options()
+    leave_network()
     language = cast(Language, importlib.import_module(f"{languages.__name__}.{options.language}"))
     if options.fixes:
         sys.exit(not check_fixes(language, options))
@@ -95,11 +108,12 @@ def main() -> None:
         case = language.generate(Random(f"{options.seed}-{index}"))
         with tempfile.TemporaryDirectory() as name:
             try:
-                tally, rendered = check(language, case, options.bin.resolve(), Path(name))
+                rendered = render(language, case, Path(name), options.renders)
             except Refused as refusal:
                 print(f"{index}: refused: {str(refusal)[:300]}", flush=True)
                 refused += 1
                 continue
+            tally = check(case, rendered, options.bin.resolve(), Path(name))
             lines = tally.differences + [
                 f"{at} is unknown" for at in tally.unknown if options.unknown
             ]

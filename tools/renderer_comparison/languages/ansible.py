@@ -11,7 +11,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from renderer_comparison.case import Case, Files, run
+from renderer_comparison.case import Case, Files
+from renderer_comparison.playbook import play
 from renderer_comparison.settings import ALL, BOOLEANS, HEADER, INTEGERS, LISTS, MAPS, STRINGS
 
 CONFIG = "/var/lib/kubelet/config.yaml"
@@ -409,28 +410,7 @@ def render(folder: Path, case: Case) -> dict[str, Files]:
         "root": f"{folder}/out/{{{{ inventory_hostname }}}}",
         "ansible_python_interpreter": "{{ ansible_playbook_python }}",
     }
-    settings = {
-        "ANSIBLE_HOME": str(folder / "home"),
-        "ANSIBLE_REMOTE_TMP": str(folder / "tmp"),
-        "PYTHONWARNINGS": "ignore",
-        "ANSIBLE_PIPELINING": "1",
-        "ANSIBLE_DEPRECATION_WARNINGS": "0",
-    }
-    run(
-        [
-            "ansible-playbook",
-            "-c",
-            "local",
-            "-i",
-            inventory,
-            "-e",
-            json.dumps(given),
-            *options,
-            "site.yml",
-        ],
-        folder,
-        settings,
-    )
+    play(["-c", "local", "-i", inventory, "-e", json.dumps(given), *options, "site.yml"], folder)
     hosts = {host: folder / "out" / host for host in HOSTS}
     written = {
         host: {

@@ -6,27 +6,39 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
+use super::jinja::{self, Memory, Point, point};
 use super::layout::role_around;
+use super::task::{Task, references_in};
 use super::variables::{self, Variables};
-use crate::files::path::{ancestors, base_name, below, ending, parent, resolved};
-use crate::files::{Files, display_name, lock, normalize};
-use crate::syntax::{HOLE, SourceFile, Value};
+use crate::facts::names_version;
+use crate::files::path::{ancestors, base_name, below, ending, parent};
+use crate::files::{Files, display_name, lock};
+use crate::syntax::{Entry, HOLE, SourceFile, Text, Value};
 
 /// In the order that Ansible tries them after a name.
 const ENDINGS: [&str; 4] = [".yml", ".yaml", ".json", ""];
 
 pub(super) struct Role {
     pub folder: String,
-    pub defaults: Variables,
-    pub vars: Variables,
+    pub defaults: HashMap<String, Entry>,
+    pub vars: HashMap<String, Entry>,
+    /// It has further variables, which cannot be read.
+    pub has_hidden: bool,
+    /// Those of its variables that are named for the Kubernetes version.
+    pub version_names: Vec<String>,
     /// As a play's `roles` has them.
     pub dependencies: Vec<Value>,
 }
+
+type References = Arc<[Arc<str>]>;
 
 pub struct Library<'a> {
     pub files: &'a Files<'a>,
     /// The folders of the roles, by their names.
     roles: BTreeMap<&'a str, Vec<&'a str>>,
+    pub(super) memory: Memory,
+    tasks: Mutex<HashMap<String, Arc<[Task]>>>,
+    references: Mutex<HashMap<(Point, usize), References>>,
     found: Mutex<HashMap<String, Option<Arc<SourceFile>>>>,
     documents: Mutex<HashMap<String, Option<Value>>>,
     variables: Mutex<HashMap<String, Arc<Variables>>>,
@@ -35,8 +47,17 @@ pub struct Library<'a> {
 
 /// A path as seen from a folder, which is empty for the project's own.
 pub(super) fn within(folder: &str, path: &str) -> String {
-    let place = display_name(&normalize(&resolved(Path::new(folder), Path::new(path))));
-    if place == "." { String::new() } else { place }
+    let mut place = String::with_capacity(folder.len() + 1 + path.len());
+    place.push_str(if path.starts_with('/') { "/" } else { folder.trim_end_matches('/') });
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => place.truncate(parent(&place).len()),
+            _ if matches!(place.as_str(), "" | "/") => place.push_str(part),
+            _ => place.extend(["/", part]),
+        }
+    }
+    place
 }
 
 impl<'a> Library<'a> {
@@ -48,8 +69,9 @@ impl<'a> Library<'a> {
         folders
             .into_iter()
             .for_each(|folder| roles.entry(base_name(folder)).or_default().push(folder));
-        let (found, documents, variables, loaded_roles) = Default::default();
-        Self { files, roles, found, documents, variables, loaded_roles }
+        let (memory, tasks, references, found, documents, variables, loaded_roles) =
+            Default::default();
+        Self { files, roles, memory, tasks, references, found, documents, variables, loaded_roles }
     }
 
     /// Only what the walk found, or a link to it: a playbook may name any path.
@@ -73,6 +95,24 @@ impl<'a> Library<'a> {
         let document =
             read.filter(|read| read.error.is_none()).and_then(|mut read| read.values.pop());
         lock(&self.documents).entry(place.into()).or_insert(document).clone()
+    }
+
+    pub(super) fn tasks(&self, place: &str) -> Arc<[Task]> {
+        if let Some(known) = lock(&self.tasks).get(place) {
+            return known.clone();
+        }
+        let tasks = Task::all(self.document(place).as_ref()).into();
+        lock(&self.tasks).entry(place.into()).or_insert(tasks).clone()
+    }
+
+    /// To the variables that a value in a file may take.
+    pub(super) fn references_in_value(&self, value: &Value) -> References {
+        let key = (point(&value.span), value.span.range().end);
+        lock(&self.references).entry(key).or_insert_with(|| references_in([value]).into()).clone()
+    }
+
+    pub(super) fn references_in_file(&self, file: &Arc<SourceFile>) -> References {
+        self.references_in_value(&jinja::string(Text::of_file(file)))
     }
 
     pub fn variables(&self, place: &str) -> Option<Arc<Variables>> {
@@ -141,10 +181,19 @@ impl<'a> Library<'a> {
         }
         let meta = self.part(folder, "meta", "main").and_then(|place| self.document(&place));
         let dependencies = meta.and_then(|meta| Some(meta.get("dependencies")?.items().to_vec()));
+        let parts = [("defaults", defaults), ("vars", vars)]
+            .map(|(part, name)| self.of_role(folder, part, name));
+        let has_hidden = parts.iter().any(|part| part.has_hidden);
+        let [defaults, vars] = parts.map(|part| {
+            HashMap::from_iter(part.entries.into_iter().map(|entry| (entry.key.to_string(), entry)))
+        });
+        let names = defaults.keys().chain(vars.keys());
         let role = Role {
             folder: folder.into(),
-            defaults: self.of_role(folder, "defaults", defaults),
-            vars: self.of_role(folder, "vars", vars),
+            version_names: names.filter(|name| names_version(name)).cloned().collect(),
+            defaults,
+            vars,
+            has_hidden,
             dependencies: dependencies.unwrap_or_default(),
         };
         lock(&self.loaded_roles).entry(key).or_insert(Arc::new(role)).clone()

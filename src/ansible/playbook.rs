@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::jinja;
 use super::library::{Library, within};
+use super::task::Task;
 use crate::files::path::parent;
 use crate::syntax::{Entry, SourceFile, Span, Text, Value};
 
@@ -29,6 +30,8 @@ pub struct PlaybookPlay {
     pub folder: String,
     /// The imports that led to it, which may have `vars` and `when`.
     pub(super) importers: Vec<Value>,
+    /// Those under each of [`STEPS`].
+    pub(super) tasks: [Vec<Task>; 4],
 }
 
 impl Playbook {
@@ -49,7 +52,7 @@ impl Playbook {
         let name = crate::files::path::below(&home, folder).unwrap_or(".");
         let roles = jinja::list([jinja::string(text(name))], &place);
         let body = jinja::map([Entry::new(text("roles"), roles)], &place);
-        let plays = vec![PlaybookPlay { body, folder: home, importers: Vec::new() }];
+        let plays = vec![PlaybookPlay::new(body, home, Vec::new())];
         Self { file: file.clone(), plays, imports: Vec::new(), is_made_up: true, limit: None }
     }
 
@@ -69,8 +72,7 @@ impl Playbook {
                 importers.pop();
             } else if body.get("hosts").is_some() && STEPS.iter().any(|key| body.get(key).is_some())
             {
-                let (body, importers) = (body.clone(), importers.clone());
-                self.plays.push(PlaybookPlay { body, folder: folder.into(), importers });
+                self.plays.push(PlaybookPlay::new(body.clone(), folder.into(), importers.clone()));
             }
         }
     }
@@ -80,6 +82,11 @@ impl Playbook {
 pub(super) const STEPS: [&str; 4] = ["pre_tasks", "roles", "tasks", "post_tasks"];
 
 impl PlaybookPlay {
+    fn new(body: Value, folder: String, importers: Vec<Value>) -> Self {
+        let tasks = STEPS.map(|key| Task::all(body.get(key).filter(|_| key != "roles")));
+        Self { body, folder, importers, tasks }
+    }
+
     /// Its own, which those of an import replace.
     pub(super) fn variables(&self) -> impl Iterator<Item = &Entry> {
         let holders = [&self.body].into_iter().chain(self.importers.iter().rev());

@@ -1,13 +1,13 @@
 //! Which definition of a variable a task sees, at one point of a play, for one cohort of hosts.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 
 use super::cohort::{Cohort, GROUP_NAMES, is_hosts_own};
-use super::jinja::{self, Binding, Gap, Names, Point, Presence, point};
+use super::jinja::{self, Binding, Gap, Memory, Names, Point, Presence, point};
 use super::library::{Library, Role, within};
 use super::patterns::Members;
 use super::variables::Variables;
@@ -63,6 +63,15 @@ pub(super) enum Verdict {
     },
 }
 
+impl Verdict {
+    pub fn tests_version(&self) -> bool {
+        matches!(
+            self,
+            Self::Undecided { tests_version: true, .. } | Self::Off { tests_version: true, .. }
+        )
+    }
+}
+
 /// A role, an include, a block or a task that is under way.
 #[derive(Default)]
 pub(super) struct Frame {
@@ -105,6 +114,8 @@ pub(super) struct Precedence<'a> {
     pub frames: Vec<Frame>,
     pub included: HashMap<String, Fact>,
     pub facts: HashMap<String, Fact>,
+    /// The variables that a task sets, or would set, after a test of the Kubernetes version.
+    pub by_version: HashSet<String>,
     /// Something that cannot be seen may define further variables.
     pub is_open: bool,
     /// Whoever runs it is expected to give values that the repository leaves empty.
@@ -184,14 +195,14 @@ impl Precedence<'_> {
         self.play_vars.iter().chain(in_frames)
     }
 
-    /// The names of all the variables in reach.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        let roles = self.roles().chain(&self.public_roles);
-        let of_roles =
-            roles.flat_map(|role| role.defaults.entries.iter().chain(&role.vars.entries));
-        let written = self.of_play().chain(of_roles).map(|entry| entry.key.as_str());
+    /// The variables in reach that are named for the Kubernetes version.
+    pub fn version_names(&self) -> BTreeSet<String> {
+        let written = self.of_play().map(|entry| entry.key.as_str());
         let facts = self.facts.keys().chain(self.included.keys()).map(String::as_str);
-        written.chain(facts).chain(self.cohort.definitions.keys().copied())
+        let names = written.chain(facts).chain(self.cohort.definitions.keys().copied());
+        let of_roles = self.roles().chain(&self.public_roles).flat_map(|role| &role.version_names);
+        let names = names.filter(|name| facts::names_version(name));
+        names.chain(of_roles.map(String::as_str)).map(String::from).collect()
     }
 
     fn fact(&self, fact: &Fact) -> Value {
@@ -213,11 +224,16 @@ impl Precedence<'_> {
             .or_else(|| Some(Binding::Written(self.fact(self.included.get(name)?))))
             .or_else(|| self.below_facts(name).next().map(written));
         let mut asked = self.asked.borrow_mut();
-        asked.names.insert(name.into());
+        if !asked.names.contains(name) {
+            asked.names.insert(name.into());
+        }
         for Entry { value, .. } in self.definitions(name) {
             let has_won = matches!(&winner, Some(Binding::Written(won)) if won.span == value.span);
-            asked.definitions.entry(point(&value.span)).or_insert((value.span.clone(), false)).1 |=
-                has_won;
+            asked
+                .definitions
+                .entry(point(&value.span))
+                .or_insert_with(|| (value.span.clone(), false))
+                .1 |= has_won;
         }
         winner
     }
@@ -304,6 +320,14 @@ impl Names for Precedence<'_> {
         let file = self.host.library.file(&place)?;
         self.asked.borrow_mut().files.push(file.clone());
         Some(Text::of_file(&file))
+    }
+
+    fn follows_version(&self, name: &str) -> bool {
+        self.by_version.contains(name)
+    }
+
+    fn memory(&self) -> Option<&Memory> {
+        Some(&self.host.library.memory)
     }
 
     fn awaits_caller(&self) -> bool {

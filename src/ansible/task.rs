@@ -1,9 +1,10 @@
 //! A task is one step of a play: a module with its arguments, and keywords such as `when` and `loop`.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use foldhash::HashSet;
 
+use super::jinja;
 use crate::syntax::{Data, Entry, Nesting, Span, Text, Value};
 
 /// Those of tasks, blocks and roles. Any other key of a task is its module, and of a role a parameter.
@@ -16,6 +17,15 @@ const KEYWORDS: &str = "always any_errors_fatal args async become become_exe bec
 /// Their one string is a command, and not `name=value` words.
 const COMMANDS: [&str; 5] = ["command", "raw", "script", "shell", "win_shell"];
 
+/// They change a file that is there.
+const EDITS: [&str; 3] = ["blockinfile", "lineinfile", "replace"];
+
+/// They show their arguments to whoever runs the playbook, and change nothing.
+const MESSAGES: [&str; 4] = ["assert", "debug", "fail", "pause"];
+
+/// The names of the argument that is a file on the host.
+pub(super) const PATHS: [&str; 4] = ["dest", "path", "destfile", "name"];
+
 /// The argument that a module's string is, where it has no `=`.
 pub(super) const FREE_FORM: &str = "_raw_params";
 
@@ -24,18 +34,26 @@ pub(super) fn is_keyword(key: &str) -> bool {
     key.starts_with("with_") || ALL.contains(key)
 }
 
-pub(super) struct Task<'a> {
-    pub whole: &'a Value,
+pub(super) struct Task {
+    pub whole: Value,
     /// Without the name of its collection.
     pub module: Text,
     /// A map; or a command, a list of tasks, or a template that gives a map.
     pub arguments: Value,
     /// The module with its arguments.
     pub place: Span,
+    /// To the variables that its [`Self::inputs`] may take.
+    pub references: Vec<Arc<str>>,
+    /// Those of a block, and then those of its `always`.
+    pub inner: Vec<Task>,
 }
 
-impl<'a> Task<'a> {
-    pub fn parse(whole: &'a Value) -> Option<Self> {
+impl Task {
+    pub fn all(list: Option<&Value>) -> Vec<Self> {
+        list.into_iter().flat_map(Value::items).filter_map(Self::parse).collect()
+    }
+
+    fn parse(whole: &Value) -> Option<Self> {
         let entry = whole.entries().iter().find(|entry| !is_keyword(&entry.key))?;
         let (mut name, mut written) = (entry.key.clone(), entry.value.clone());
         if let "action" | "local_action" = name.as_str() {
@@ -55,7 +73,35 @@ impl<'a> Task<'a> {
         let further = whole.get("args").map_or(&[][..], Value::entries);
         let data =
             own.map_or(written.data.clone(), |own| Data::Map([further, &own].concat().into()));
-        Some(Self { whole, module, arguments: Value { data, ..written }, place: entry.span() })
+        let mut task = Self {
+            whole: whole.clone(),
+            module,
+            arguments: Value { data, ..written },
+            place: entry.span(),
+            references: Vec::new(),
+            inner: Vec::new(),
+        };
+        if task.module == "block" {
+            task.inner = Self::all(Some(&task.arguments));
+            task.inner.extend(Self::all(whole.get("always")));
+        } else {
+            task.references = references_in(task.inputs());
+        }
+        Some(task)
+    }
+
+    /// Its arguments, and what its loop goes over.
+    pub fn inputs(&self) -> impl Iterator<Item = &Value> {
+        let named = self.arguments.entries().iter().chain(self.looped()).map(|entry| &entry.value);
+        named.chain(self.arguments.as_text().map(|_| &self.arguments))
+    }
+
+    pub fn is_edit(&self) -> bool {
+        EDITS.contains(&self.module.as_str())
+    }
+
+    pub fn only_speaks(&self) -> bool {
+        MESSAGES.contains(&self.module.as_str())
     }
 
     /// The first of some arguments that it has.
@@ -67,6 +113,15 @@ impl<'a> Task<'a> {
     pub fn looped(&self) -> Option<&Entry> {
         self.whole.entries().iter().find(|it| it.key == "loop" || it.key.starts_with("with_"))
     }
+}
+
+/// Each once.
+pub(super) fn references_in<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<Arc<str>> {
+    let mut all = HashSet::default();
+    for value in values {
+        jinja::templates_in(value, &mut |text| all.extend(jinja::references(text)));
+    }
+    all.into_iter().map(Arc::from).collect()
 }
 
 /// The parts between spaces that are neither in quotes nor in a tag.
@@ -93,6 +148,6 @@ fn argument(word: &Text) -> Option<Entry> {
     let unquoted =
         ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote));
     let text = unquoted.map_or(value.clone(), |inner| value.part(inner).nested(Nesting::Quoted));
-    let text = if text.contains('\\') { super::jinja::unescaped(&text) } else { text };
+    let text = if text.contains('\\') { jinja::unescaped(&text) } else { text };
     Some(Entry::new(name, Value::derived(Data::String(text), &value.span())))
 }

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::fault::Fault;
 use crate::files::SETTINGS_FILE;
 use crate::finding::{Finding, Fix, Severity};
-use crate::syntax::Span;
+use crate::syntax::{Span, Trail};
 use crate::values::Version;
 
 /// An assumed version stands for this many of the newest minors.
@@ -129,6 +129,26 @@ pub(super) fn name_source(
                 format!("if the node runs {near}, as {}:{} says", place.file.place, place.line());
             *finding =
                 on_a_guess(finding.clone(), &condition).related(place.clone(), "the version");
+        }
+    }
+}
+
+/// Text that a test of the version chooses, with no known outcome, may be for any release up to `newest`.
+/// What one of those accepts is no fault.
+pub(super) fn on_unknown_release(
+    findings: &mut [Finding],
+    trail: &Trail,
+    newest: Version,
+    check: &dyn Fn(Version) -> Vec<Finding>,
+) {
+    let (releases, oldest) = (Releases::new(check, newest), OLDEST_IN_USE.min(newest.0));
+    for finding in findings.iter_mut().filter(|finding| finding.severity > Severity::Info) {
+        if trail.is_for_unknown_release(&finding.span)
+            && !(releases.repeats(oldest, finding) && releases.repeats(newest.0, finding))
+            && (oldest..=newest.0).any(|minor| releases.accepts(minor, finding))
+        {
+            *finding =
+                lowered(finding.clone(), Severity::Info, "unless this is for other releases");
         }
     }
 }

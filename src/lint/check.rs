@@ -125,6 +125,9 @@ fn as_it_stands(node: &Node, node_options: &NodeOptions) -> Checked {
     }
     let (version, newest) = (summary.target.version, node.newest.unwrap_or(NEWEST));
     let on = |version| evaluate(node, summary.target.on(version), node_options).1;
+    if let Some(deployment) = &node.deployment {
+        assumed::on_unknown_release(&mut findings, &deployment.trail, newest, &on);
+    }
     match &summary.version_basis {
         Basis::Assumed => assumed::downgrade(&mut findings, newest, &on),
         Basis::Near(place) => assumed::name_source(&mut findings, version, place, newest, &on),

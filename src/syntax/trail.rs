@@ -54,12 +54,31 @@ pub struct Trail {
     unknowns: Vec<(Span, Unknown)>,
     conditions: Vec<(Span, Span)>,
     release_conditions: Vec<(Span, Span)>,
+    unknown_releases: Vec<Span>,
     patches: Vec<Span>,
     /// By where both start, since a loop reads the same again and again.
     reads: HashMap<[(FileId, usize); 2], (Span, Span)>,
 }
 
 impl Trail {
+    /// Notes all that a `later` one has.
+    pub fn add(&mut self, later: &Self) {
+        self.uses.extend_from_slice(&later.uses);
+        self.unknowns.extend_from_slice(&later.unknowns);
+        self.conditions.extend_from_slice(&later.conditions);
+        self.release_conditions.extend_from_slice(&later.release_conditions);
+        self.unknown_releases.extend_from_slice(&later.unknown_releases);
+        self.patches.extend_from_slice(&later.patches);
+        for (starts, read) in &later.reads {
+            self.reads.entry(*starts).or_insert_with(|| read.clone());
+        }
+    }
+
+    /// Each hole, with its reason.
+    pub fn unknowns(&self) -> impl Iterator<Item = &(Span, Unknown)> {
+        self.unknowns.iter()
+    }
+
     /// The value that is `written` there is used `at` another place. Note the last hop last.
     pub fn used(&mut self, written: &Span, at: &Span) {
         if written.is_users() && !at.contains(written) {
@@ -104,6 +123,17 @@ impl Trail {
         let holds =
             |body: &Span| body.contains(span) || self.uses_of(span).any(|at| body.contains(at));
         self.release_conditions.iter().find(|(body, _)| holds(body)).map(|(_, condition)| condition)
+    }
+
+    /// The text of `body` is there only for some releases, and it cannot be told for which.
+    pub fn for_unknown_release(&mut self, body: &Span) {
+        self.unknown_releases.push(body.clone());
+    }
+
+    /// Whether the text at a span, or its last use, stands in such a body.
+    pub fn is_for_unknown_release(&self, span: &Span) -> bool {
+        let is_inside = |at: &Span| self.unknown_releases.iter().any(|body| body.contains(at));
+        is_inside(span) || self.uses_of(span).next().is_some_and(is_inside)
     }
 
     /// Where the text at a span is used, the last hop first.

@@ -189,7 +189,7 @@ impl Interpreter<'_> {
         let mut earlier = before.iter().peekable();
         for (name, value) in &mut self.locals {
             let is_same = match (earlier.next_if(|(known, _)| known == name), &*value) {
-                (Some((_, Ok(old))), Ok(new)) => is_identical(old, new),
+                (Some((_, Ok(old))), Ok(new)) => python::is_identical(old, new),
                 (Some((_, Err(_))), Err(_)) => true,
                 _ => false,
             };
@@ -222,10 +222,6 @@ impl Interpreter<'_> {
         }
         starts
     }
-}
-
-fn is_identical(one: &Value, other: &Value) -> bool {
-    one.span == other.span && python::text(one) == python::text(other)
 }
 
 /// A loop's `loop`.

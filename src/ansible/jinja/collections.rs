@@ -24,7 +24,9 @@ pub(super) fn updated(map: &Value, later: impl IntoIterator<Item = Entry>) -> Va
 
 /// What two values have in common, one of which a variable has. The rest is `unknown`.
 pub fn either(one: &Value, other: &Value, unknown: &Value) -> Value {
-    let is_same = |one: &Value, other: &Value| python::text(one) == python::text(other);
+    let is_same = |one: &Value, other: &Value| {
+        python::are_alike(one, other, &|one, other| python::printed(one) == python::printed(other))
+    };
     match (&one.data, &other.data) {
         _ if is_same(one, other) => one.clone(),
         (Data::List(items), Data::List(others)) => {

@@ -5,6 +5,7 @@ use minijinja::value::ValueKind;
 
 use super::arguments::Arguments;
 use super::interpreter::{BYTES_PER_STEP, Binding, Course, Eval, Gap, Interpreter, Presence};
+use super::memory::Purpose;
 use super::python::{self, MAX_LENGTH};
 use super::template::{Options, Template, is_template};
 use super::{collections, strings};
@@ -20,10 +21,12 @@ impl Interpreter<'_> {
     pub fn holds(&mut self, condition: &Value) -> Result<bool, Gap> {
         let value = match condition.as_text() {
             Some(text) if !is_template(text) => {
-                self.template = Template::inline(text);
-                let source = self.template.source();
-                let expression = self.template.parse_expression(&source);
-                self.eval(&expression.ok_or_else(|| self.gap([], &condition.span))?)?
+                self.remembered(condition, Purpose::Condition, |this| {
+                    this.template = Template::inline(text);
+                    let source = this.template.source();
+                    let expression = this.template.parse_expression(&source);
+                    this.eval(&expression.ok_or_else(|| this.gap([], &condition.span))?)
+                })?
             }
             _ => self.filled(condition, true)?,
         };
@@ -178,7 +181,7 @@ impl Interpreter<'_> {
             return Ok(Reached(Binding::Evaluated(local.clone()?), String::new()));
         }
         self.notes.version_tests += usize::from(facts::names_version(name));
-        Ok(Reached(self.names.get(name, place)?, name.into()))
+        Ok(Reached(self.ask(name, place)?, name.into()))
     }
 
     fn reach(&mut self, expression: &Expr) -> Result<Reached, Gap> {
@@ -193,7 +196,7 @@ impl Interpreter<'_> {
         };
         if let Some(name) = python::word(&key) {
             if is_name(whole, "vars") || is_own_variables(whole) {
-                return Ok(Reached(self.names.get(name, &place)?, name.to_string()));
+                return Ok(Reached(self.ask(name, &place)?, name.to_string()));
             }
             self.notes.version_tests += usize::from(facts::names_version(name));
         }
@@ -221,13 +224,14 @@ impl Interpreter<'_> {
         match binding {
             Binding::Evaluated(value) => Ok(value),
             Binding::Written(value) if self.pending.contains(&name) => {
+                self.dead_ends += 1;
                 Err(self.gap([], &value.span))
             }
             Binding::Written(value) => {
                 // A definition sees nothing that a template has set.
                 let locals = std::mem::take(&mut self.locals);
                 self.pending.push(name);
-                let result = self.filled(&value, true);
+                let result = self.filled_once(&value, true);
                 self.pending.pop();
                 self.locals = locals;
                 result
@@ -374,12 +378,12 @@ impl Interpreter<'_> {
                 (result, _) => result,
             },
             "file" if arguments.named.is_empty() => {
-                let text = self.names.file("files", name).ok_or_else(outside)?;
+                let text = self.ask_for_file("files", name).ok_or_else(outside)?;
                 self.spend(text.len() / BYTES_PER_STEP, place)?;
                 Ok(python::string(text.part(text.trim_end())))
             }
             "template" if arguments.named.is_empty() => {
-                let text = self.names.file("templates", name).ok_or_else(outside)?;
+                let text = self.ask_for_file("templates", name).ok_or_else(outside)?;
                 let locals = std::mem::take(&mut self.locals);
                 let result = self.render(&text, &Options::default());
                 self.locals = locals;

@@ -1,7 +1,9 @@
 //! The state of one evaluation: the variables in reach, the budget, and why each unknown value is so.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use super::memory::{Exchange, Memory, Purpose};
 use super::python;
 use super::template::{Template, is_template};
 use crate::syntax::{Data, Entry, FileId, HOLE, Nesting, Span, Text, Trail, Unknown, Value};
@@ -39,6 +41,7 @@ impl From<Unknown> for Gap {
 
 pub type Eval = Result<Value, Gap>;
 
+#[derive(Clone)]
 pub enum Binding {
     /// As a file has it, with its templates yet to be filled in.
     Written(Value),
@@ -52,6 +55,16 @@ pub trait Names {
 
     /// A file that a template includes or looks up. A role keeps those in its `folder`.
     fn file(&self, _folder: &str, _name: &str) -> Option<Text> {
+        None
+    }
+
+    /// Whether a test of the Kubernetes version has decided a variable's value.
+    fn follows_version(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// What has been evaluated for this host and others.
+    fn memory(&self) -> Option<&Memory> {
         None
     }
 
@@ -91,6 +104,29 @@ pub struct Notes {
 }
 
 impl Notes {
+    /// Starts notes that are kept apart until [`Self::end_part`], and gives those from before.
+    pub(super) fn begin_part(&mut self) -> Self {
+        let reasons = std::mem::take(&mut self.reasons);
+        std::mem::replace(self, Self { is_forcing: self.is_forcing, reasons, ..Self::default() })
+    }
+
+    /// Gives the part, which is added to the `earlier` notes too.
+    pub(super) fn end_part(&mut self, earlier: Self) -> Self {
+        let reasons = std::mem::take(&mut self.reasons);
+        let part = std::mem::replace(self, Self { reasons, ..earlier });
+        self.add(&part);
+        part
+    }
+
+    pub(super) fn add(&mut self, part: &Self) {
+        self.trail.add(&part.trail);
+        self.reasons.extend(part.trail.unknowns().map(|(at, why)| (point(at), why.clone())));
+        self.taken.extend(&part.taken);
+        self.skipped.extend(&part.skipped);
+        self.version_tests += part.version_tests;
+        self.limit = self.limit.take().or(part.limit.clone());
+    }
+
     pub fn unknown(&mut self, reason: Unknown, place: &Span) -> Value {
         let value = Value::derived(Data::Unknown, place);
         self.trail.unknown(&value.span, reason.clone());
@@ -122,7 +158,7 @@ impl Notes {
 }
 
 /// How the text that is being written comes about.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Course {
     Taken,
     /// A branch that may be taken, forced on.
@@ -146,8 +182,13 @@ pub struct Interpreter<'a> {
     pub(super) course: Course,
     /// The variables whose definitions are being evaluated.
     pub(super) pending: Vec<String>,
-    steps: usize,
-    depth: usize,
+    /// What it has asked of the host.
+    pub(super) exchanges: Vec<Arc<Exchange>>,
+    /// How often it has met a limit or a variable that needs itself. Such a result is not remembered.
+    pub(super) dead_ends: usize,
+    pub(super) steps: usize,
+    pub(super) depth: usize,
+    pub(super) deepest: usize,
 }
 
 impl<'a> Interpreter<'a> {
@@ -162,14 +203,23 @@ impl<'a> Interpreter<'a> {
             macros: Vec::new(),
             course: Course::Taken,
             pending: Vec::new(),
+            exchanges: Vec::new(),
+            dead_ends: 0,
             steps: 0,
             depth: 0,
+            deepest: 0,
         }
+    }
+
+    pub(super) fn can_afford(&self, steps: usize, depth: usize) -> bool {
+        self.steps.saturating_add(steps) <= MAX_STEPS && self.depth + depth <= MAX_DEPTH
     }
 
     pub(super) fn spend(&mut self, steps: usize, place: &Span) -> Result<(), Gap> {
         self.steps = self.steps.saturating_add(steps);
-        if self.steps > MAX_STEPS || self.depth > MAX_DEPTH {
+        self.deepest = self.deepest.max(self.depth);
+        if !self.can_afford(0, 0) {
+            self.dead_ends += 1;
             self.notes.limit.get_or_insert_with(|| place.clone());
             return Err(Unknown::Limit(place.clone()).into());
         }
@@ -208,14 +258,22 @@ impl<'a> Interpreter<'a> {
 
     /// A value as a file has it, with its templates filled in.
     pub fn evaluate(&mut self, written: &Value) -> Value {
-        let result = self.filled(written, false);
+        let result = self.filled_once(written, false);
         self.notes.settle(result, &written.span)
     }
 
     /// The same for a variable's value.
     pub fn evaluate_shared(&mut self, written: &Value) -> Value {
-        let result = self.filled(written, true);
+        let result = self.filled_once(written, true);
         self.notes.settle(result, &written.span)
+    }
+
+    pub(super) fn filled_once(&mut self, written: &Value, is_borrowed: bool) -> Eval {
+        let fill = |this: &mut Self| this.filled(written, is_borrowed);
+        match written.as_text() {
+            Some(text) if !is_template(text) => fill(self),
+            _ => self.remembered(written, Purpose::Value { is_borrowed }, fill),
+        }
     }
 
     /// A value that `is_borrowed` from a variable may serve other uses too, so no fix touches it.

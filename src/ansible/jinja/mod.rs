@@ -9,6 +9,7 @@ mod collections;
 mod expressions;
 mod filters;
 mod interpreter;
+mod memory;
 mod output;
 mod predicates;
 mod python;
@@ -20,6 +21,9 @@ mod tests;
 
 pub use collections::{either, flattened};
 pub use interpreter::{Binding, Gap, Interpreter, Names, Notes, Point, Presence, point};
+pub use memory::Memory;
 pub use python::{list, map, printed, string, text, to_bool, unescaped, word};
 pub use strings::Pattern;
-pub use template::{Options, is_template, words, words_in_templates, words_in_value};
+pub use template::{
+    Options, is_template, references, templates_in, words, words_in_templates, words_in_value,
+};

@@ -2,6 +2,7 @@
 //! for an error, and for a result that depends on something unknown.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use minijinja::machinery::ast::BinOpKind;
 
@@ -169,6 +170,46 @@ pub fn equal(one: &Value, other: &Value) -> Option<bool> {
         }
         _ => Some(number(one).zip(number(other)).is_some_and(|(one, other)| one == other)),
     }
+}
+
+/// Whether two values have one shape, and their scalars agree.
+pub fn are_alike(one: &Value, other: &Value, agree: &dyn Fn(&Value, &Value) -> bool) -> bool {
+    match (&one.data, &other.data) {
+        (Data::List(one), Data::List(other)) => {
+            let mut pairs = one.iter().zip(other.iter());
+            Arc::ptr_eq(one, other)
+                || one.len() == other.len()
+                    && pairs.all(|(one, other)| are_alike(one, other, agree))
+        }
+        (Data::Map(one), Data::Map(other)) => {
+            let mut pairs = one.iter().zip(other.iter());
+            let is_same = |(one, other): (&Entry, &Entry)| {
+                one.key == other.key && are_alike(&one.value, &other.value, agree)
+            };
+            Arc::ptr_eq(one, other) || one.len() == other.len() && pairs.all(is_same)
+        }
+        (Data::List(_) | Data::Map(_), _) | (_, Data::List(_) | Data::Map(_)) => false,
+        _ => agree(one, other),
+    }
+}
+
+/// Whether two values are the same, and from the same lines.
+pub fn is_identical(one: &Value, other: &Value) -> bool {
+    let agree = |one: &Value, other: &Value| {
+        one.span == other.span
+            && match (&one.data, &other.data) {
+                (Data::String(one), Data::String(other)) => match one.as_written() {
+                    Some(span) => Some(span) == other.as_written(),
+                    None => one == other && one.spans().eq(other.spans()),
+                },
+                (Data::Bool(one), Data::Bool(other)) => one == other,
+                (Data::Int(one), Data::Int(other)) => one == other,
+                (Data::Float(one), Data::Float(other)) => one == other,
+                (Data::Null, Data::Null) | (Data::Unknown, Data::Unknown) => true,
+                _ => false,
+            }
+    };
+    one.span == other.span && are_alike(one, other, &agree)
 }
 
 pub fn order(one: &Value, other: &Value) -> Option<Ordering> {

@@ -4,6 +4,7 @@ use minijinja::machinery::ast::{Expr, Stmt};
 
 use super::arguments::Arguments;
 use super::interpreter::{BYTES_PER_STEP, Course, Eval, Gap, Interpreter};
+use super::memory::Purpose;
 use super::output::Output;
 use super::python;
 use super::template::{Options, Template};
@@ -13,10 +14,15 @@ use crate::syntax::{Data, Nesting, Span, Text, Unknown, Value};
 impl Interpreter<'_> {
     /// A file, as the `template` module writes it.
     pub fn render(&mut self, text: &Text, options: &Options) -> Result<Text, Gap> {
-        let template = Template::file(text, options);
-        let mut output = Output::default();
-        self.within(&template, &mut output)?;
-        Ok(with_line_ends(output.into_text(&text.span()), text))
+        let place = text.span();
+        let string = |text| Value::derived(Data::String(text), &place);
+        let purpose = Purpose::File(Box::new(options.clone()));
+        let rendered = self.remembered(&string(text.clone()), purpose, |this| {
+            let mut output = Output::default();
+            this.scoped(|this| this.within(&Template::file(text, options), &mut output))?;
+            Ok(string(with_line_ends(output.into_text(&place), text)))
+        });
+        Ok(python::text(&rendered?))
     }
 
     /// A string with tags in it, which is written at `whole`.
@@ -164,7 +170,8 @@ impl Interpreter<'_> {
     }
 
     fn included(&mut self, name: &Expr) -> Option<Template> {
-        let text = self.names.file("templates", python::word(&self.eval(name).ok()?)?)?;
+        let name = self.eval(name).ok()?;
+        let text = self.ask_for_file("templates", python::word(&name)?)?;
         Some(Template::file(&text, &self.template.options))
     }
 

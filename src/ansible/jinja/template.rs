@@ -1,5 +1,7 @@
 //! A template's text, the options that it is read with, and its syntax tree.
 
+use std::borrow::Cow;
+
 use minijinja::machinery::ast::{EmitRaw, Expr, Spanned, Stmt};
 use minijinja::machinery::{self, Token};
 use minijinja::syntax::SyntaxConfig;
@@ -15,12 +17,24 @@ pub fn is_template(text: &str) -> bool {
     text.contains('{') && ["{{", "{%", "{#"].iter().any(|opening| text.contains(opening))
 }
 
+/// What stands between Jinja's delimiters.
+fn codes(text: &str) -> impl Iterator<Item = &str> {
+    let tags = text.split("}}").flat_map(|piece| piece.split("%}"));
+    tags.filter_map(|tag| tag.get(tag.find("{{").into_iter().chain(tag.find("{%")).min()?..))
+}
+
 /// The words between Jinja's delimiters, among which are all the variables that it uses.
 pub fn words_in_templates(text: &str) -> impl Iterator<Item = &str> {
-    let tags = text.split("}}").flat_map(|piece| piece.split("%}"));
-    let insides =
-        tags.filter_map(|tag| tag.get(tag.find("{{").into_iter().chain(tag.find("{%")).min()?..));
-    insides.flat_map(words)
+    codes(text).flat_map(words)
+}
+
+/// As [`words_in_templates`], each with the members that follow it, such as `node.kubelet.args`.
+pub fn references(text: &str) -> impl Iterator<Item = &str> {
+    let is_boundary = |letter: char| !letter.is_ascii_alphanumeric() && !"_.".contains(letter);
+    let paths = codes(text).flat_map(move |code| code.split(is_boundary));
+    // `vars` and `hostvars[name]` have the host's variables as members.
+    let paths = paths.map(|path| path.trim_start_matches("vars.").trim_start_matches('.'));
+    paths.filter(|path| !path.is_empty())
 }
 
 /// Those of an expression, among which are all the variables that it uses.
@@ -30,28 +44,29 @@ pub fn words(expression: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn words_in_value<'a>(value: &'a Value, words: &mut Vec<&'a str>) {
-    if let Some(text) = value.as_text().filter(|text| is_template(text)) {
-        words.extend(words_in_templates(text));
-    }
-    for entry in value.entries().iter().filter(|entry| is_template(&entry.key)) {
-        words.extend(words_in_templates(&entry.key));
-    }
+    templates_in(value, &mut |text| words.extend(words_in_templates(text)));
+}
+
+/// Visits each key and string of a value that has a tag.
+pub fn templates_in<'a>(value: &'a Value, visit: &mut dyn FnMut(&'a str)) {
+    let texts = value.as_text().into_iter().chain(value.entries().iter().map(|entry| &entry.key));
+    texts.filter(|text| is_template(text)).for_each(|text| visit(text));
     let inner = value.items().iter().chain(value.entries().iter().map(|entry| &entry.value));
-    inner.for_each(|value| words_in_value(value, words));
+    inner.for_each(|value| templates_in(value, visit));
 }
 
 /// Those of the `template` module that change how a file is read.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Options {
     trim_blocks: bool,
     lstrip_blocks: bool,
     /// The start and the end of a statement, of an expression and of a comment.
-    delimiters: [String; 6],
+    delimiters: [Cow<'static, str>; 6],
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let delimiters = ["{%", "%}", "{{", "}}", "{#", "#}"].map(String::from);
+        let delimiters = ["{%", "%}", "{{", "}}", "{#", "#}"].map(Cow::from);
         Self { trim_blocks: true, lstrip_blocks: false, delimiters }
     }
 }
@@ -70,7 +85,7 @@ impl Options {
         match (name, DELIMITERS.iter().position(|known| *known == name)) {
             ("trim_blocks", _) => self.trim_blocks = super::python::is_true_word(value),
             ("lstrip_blocks", _) => self.lstrip_blocks = super::python::is_true_word(value),
-            (_, Some(index)) => self.delimiters[index] = value.into(),
+            (_, Some(index)) => self.delimiters[index] = value.to_owned().into(),
             (_, None) => {}
         }
     }
@@ -112,6 +127,9 @@ impl Template {
 
     /// What the parser is given. Strings are cut from the real text, so it need not know of escapes.
     pub fn source(&self) -> String {
+        if !self.text.contains('\\') {
+            return self.text.to_string();
+        }
         let mut source = String::with_capacity(self.text.len());
         let mut letters = self.text.chars().peekable();
         while let Some(letter) = letters.next() {

@@ -2,9 +2,11 @@
 //! only the tasks of interest, and those that set a variable which has been asked for.
 
 mod conditions;
+mod interest;
 mod plays;
 mod setting;
 mod state;
 mod writing;
 
-pub use state::{Interest, Outcome, Run};
+pub use interest::Interest;
+pub use state::{Outcome, Run};

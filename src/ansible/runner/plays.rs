@@ -39,10 +39,7 @@ impl Run<'_> {
                 self.publish(&call);
             }
         }
-        STEPS
-            .iter()
-            .filter(|key| **key != "roles")
-            .for_each(|key| self.publish_imports(listed(key)));
+        play.tasks.iter().for_each(|tasks| self.publish_imports(tasks));
         match play.body.get("vars_files") {
             Some(file) if file.as_text().is_some() => self.vars_file(file),
             _ => listed("vars_files").iter().for_each(|file| self.vars_file(file)),
@@ -50,10 +47,10 @@ impl Run<'_> {
         let conditions =
             play.importers.iter().flat_map(|import| Frame::of(import).conditions).collect();
         self.within(Frame { conditions, ..Frame::default() }, &play.body.span, |run| {
-            for key in STEPS {
+            for (key, tasks) in STEPS.into_iter().zip(&play.tasks) {
                 match key {
                     "roles" => listed(key).iter().for_each(|entry| run.listed_role(entry)),
-                    _ => run.tasks(listed(key)),
+                    _ => run.tasks(tasks),
                 }
             }
         });
@@ -101,10 +98,10 @@ impl Run<'_> {
     }
 
     /// An imported role is loaded with the play.
-    fn publish_imports(&mut self, tasks: &[Value]) {
-        for task in tasks.iter().filter_map(Task::parse) {
+    fn publish_imports(&mut self, tasks: &[Task]) {
+        for task in tasks {
             match task.module.as_str() {
-                "block" => self.publish_imports(task.arguments.items()),
+                "block" => self.publish_imports(&task.inner),
                 "import_role" => {
                     if let Some(call) = self.call(&task.arguments, &["name", "role"]) {
                         self.publish(&call);
@@ -132,7 +129,7 @@ impl Run<'_> {
             self.scope.is_open = true;
             return self.hand_over(&call.name);
         };
-        self.scope.is_open |= role.defaults.has_hidden || role.vars.has_hidden;
+        self.scope.is_open |= role.has_hidden;
         let (library, place) = (self.scope.host.library, call.name.span());
         let is_again = self.scope.roles().any(|outer| outer.folder == role.folder);
         self.within(Frame { role: Some(role.clone()), ..Frame::default() }, &place, |run| {
@@ -148,29 +145,28 @@ impl Run<'_> {
         });
     }
 
-    fn tasks(&mut self, tasks: &[Value]) {
-        for task in tasks.iter().filter_map(Task::parse) {
+    fn tasks(&mut self, tasks: &[Task]) {
+        for task in tasks {
             match task.module.as_str() {
-                "block" => self.within(Frame::of(task.whole), &task.place, |run| {
-                    run.tasks(task.arguments.items());
-                    run.tasks(task.whole.get("always").map_or(&[], Value::items));
+                "block" => self.within(Frame::of(&task.whole), &task.place, |run| {
+                    run.tasks(&task.inner);
                 }),
                 "import_tasks" | "import_role" => {
-                    self.within(Frame::of(task.whole), &task.place, |run| run.include(&task));
+                    self.within(Frame::of(&task.whole), &task.place, |run| run.include(task));
                 }
-                "include" | "include_tasks" | "include_role" => self.include_each(&task),
-                "set_fact" => self.set_fact(&task),
-                "include_vars" => self.include_vars(&task),
+                "include" | "include_tasks" | "include_role" => self.include_each(task),
+                "set_fact" => self.set_fact(task),
+                "include_vars" => self.include_vars(task),
                 "group_by" | "add_host" => self.scope.has_new_groups = true,
-                _ => self.write(&task),
+                _ => self.write(task),
             }
-            self.register(&task);
+            self.register(task);
         }
     }
 
     fn include_each(&mut self, task: &Task) {
         let frame = || {
-            let Frame { vars, conditions, .. } = Frame::of(task.whole);
+            let Frame { vars, conditions, .. } = Frame::of(&task.whole);
             Frame { parameters: vars, conditions, is_dynamic: true, ..Frame::default() }
         };
         // A loop's variables set hosts apart, so they are asked for only if its tasks are of interest.
@@ -223,7 +219,7 @@ impl Run<'_> {
                 if name.has_hole() {
                     run.doubt_frame(name, &place);
                 }
-                run.tasks(library.document(file).as_ref().map_or(&[], Value::items));
+                run.tasks(&library.tasks(file));
             });
         }
     }

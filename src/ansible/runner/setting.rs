@@ -44,7 +44,7 @@ impl Run<'_> {
     pub(super) fn include_vars(&mut self, task: &Task) {
         self.for_each_item(
             task,
-            || Frame::of(task.whole),
+            || Frame::of(&task.whole),
             |run| {
                 let mut entries = run.included_entries(task);
                 if let Some(name) = task.argument(&["name"]).map(|name| run.text(name)) {
@@ -85,6 +85,7 @@ impl Run<'_> {
         self.mention(all);
         let is_asked = |entry: &&Entry| self.interest.asked.contains(entry.key.as_str());
         let is_computed = |entry: &&Entry| jinja::is_template(&entry.key);
+        self.outcome.may_set_any |= all.iter().any(|entry| is_computed(&entry));
         let entries: Vec<_> =
             all.iter().filter(|it| is_asked(it) || is_computed(it)).cloned().collect();
         if entries.is_empty() || self.interest.asked.is_empty() || !self.begins() {
@@ -92,7 +93,7 @@ impl Run<'_> {
         }
         self.for_each_item(
             task,
-            || Frame::of(task.whole),
+            || Frame::of(&task.whole),
             |run| {
                 let named = entries.iter().map(|entry| {
                     Entry::new(run.text(&jinja::string(entry.key.clone())), entry.value.clone())
@@ -110,6 +111,10 @@ impl Run<'_> {
     /// Facts are evaluated at once, and included variables when they are used.
     fn assign(&mut self, entries: &[Entry], starts: &Span, are_facts: bool) {
         let mut verdict = self.verdict();
+        let frames = &self.scope.frames;
+        if verdict.tests_version() || frames.iter().any(|frame| frame.release_condition.is_some()) {
+            self.scope.by_version.extend(entries.iter().map(|entry| entry.key.to_string()));
+        }
         let bodies: Vec<_> = entries.iter().map(|entry| &entry.value.span).collect();
         if self.is_forced(&verdict, starts, &bodies) {
             verdict = Verdict::Holds;
@@ -141,8 +146,9 @@ impl Run<'_> {
     }
 
     pub(super) fn register(&mut self, task: &Task) {
-        let name = task.whole.text_at("register");
-        if let Some(name) = name.filter(|name| self.interest.asked.contains(name.as_str())) {
+        let Some(name) = task.whole.get("register").and_then(Value::as_text) else { return };
+        self.outcome.settable.insert(name.to_string());
+        if self.interest.asked.contains(name.as_str()) {
             let value = self.notes.unknown(Unknown::Function(task.module.span()), &name.span());
             self.scope.facts.insert(name.to_string(), Fact { value, doubt: None });
         }
@@ -150,7 +156,10 @@ impl Run<'_> {
 
     fn mention(&mut self, entries: &[Entry]) {
         for entry in entries {
-            self.mentioned.entry(entry.key.to_string()).or_default().push(entry.clone());
+            let known = self.mentioned.entry(entry.key.to_string()).or_default();
+            if known.iter().all(|other| other.value.span != entry.value.span) {
+                known.push(entry.clone());
+            }
         }
     }
 }

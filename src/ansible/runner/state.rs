@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::Interest;
 use crate::ansible::Cohort;
 use crate::ansible::disk::{Disk, Written};
 use crate::ansible::jinja::{self, Interpreter, Notes, Point, is_template};
@@ -16,30 +17,6 @@ use crate::values::Version;
 /// How many tasks one run may pass, with its loops unrolled, and how deep they may nest.
 const MAX_TASKS: usize = 100_000;
 const MAX_FRAMES: usize = 100;
-
-/// What is worth evaluating.
-#[derive(Clone, Copy)]
-pub struct Interest<'a> {
-    pub has_marker: fn(&str) -> bool,
-    /// The files that have a marker, and that nothing else accounts for.
-    pub marked: &'a BTreeSet<&'a str>,
-    /// The inventory's variables that lead to one.
-    pub carriers: &'a HashSet<String>,
-    /// The variables that an earlier run has asked for.
-    pub asked: &'a HashSet<String>,
-    /// If there are any, nothing is written but these templates, each at the end of its role.
-    pub unnamed: &'a [Arc<SourceFile>],
-}
-
-impl Interest<'_> {
-    /// Whether a variable may hold settings. One that is only named with a marker must be more than a word.
-    pub fn carries(&self, Entry { key, value, .. }: &Entry) -> bool {
-        let is_more = value.as_text().map_or(value.count() > 1, |text| {
-            text.contains(['=', '{', ':']) || text.starts_with('-')
-        });
-        is_more && ((self.has_marker)(key) || (self.has_marker)(value.span.source()))
-    }
-}
 
 #[derive(Default)]
 pub struct Outcome {
@@ -56,6 +33,12 @@ pub struct Outcome {
     pub templates: Vec<Arc<SourceFile>>,
     /// The roles in which a task works out a template's name.
     pub choosing_roles: BTreeSet<String>,
+    /// Those in which the Kubernetes version has a part in that.
+    pub choosing_by_version: BTreeSet<String>,
+    /// The variables that the tasks on its way set. Only those that were asked for have been set.
+    pub settable: HashSet<String>,
+    /// A task on its way works out the names that it sets.
+    pub may_set_any: bool,
     /// The tasks that do not run, or whose result is a part of a file.
     pub claims: Vec<Span>,
     /// The files with something that is written only for other releases.
@@ -94,6 +77,7 @@ impl<'a> Run<'a> {
             frames,
             included,
             facts,
+            by_version: HashSet::default(),
             asked,
             is_open,
             awaits_caller: is_open,
@@ -110,7 +94,8 @@ impl<'a> Run<'a> {
         self
     }
 
-    pub fn finish(self) -> Outcome {
+    pub fn finish(mut self) -> Outcome {
+        self.outcome.settable.extend(self.mentioned.into_keys());
         let Notes { trail, taken, skipped, limit, .. } = self.notes;
         let (asked, has_new_groups) = (self.scope.asked.into_inner(), self.scope.has_new_groups);
         Outcome {

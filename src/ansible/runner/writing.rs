@@ -2,21 +2,16 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
-
 use super::state::Run;
 use crate::ansible::disk::Written;
 use crate::ansible::jinja::{self, Options, is_template, point};
 use crate::ansible::layout::role_around;
 use crate::ansible::library::Role;
 use crate::ansible::precedence::{Frame, Verdict};
-use crate::ansible::task::Task;
+use crate::ansible::task::{PATHS, Task};
 use crate::facts;
 use crate::files::path::base_name;
 use crate::syntax::{Data, Entry, SourceFile, Span, Text, Unknown, Value};
-
-const EDITS: [&str; 3] = ["blockinfile", "lineinfile", "replace"];
-const PATHS: [&str; 4] = ["dest", "path", "destfile", "name"];
 
 impl Run<'_> {
     pub(super) fn write(&mut self, task: &Task) {
@@ -31,66 +26,10 @@ impl Run<'_> {
             ("template" | "win_template", Some(source)) => self.write_file(task, source, true),
             ("copy" | "win_copy", Some(source)) => self.write_file(task, source, false),
             _ if self.is_of_interest(task) && self.begins() => {
-                self.for_each_item(task, || Frame::of(task.whole), |run| run.write_task(task));
+                self.for_each_item(task, || Frame::of(&task.whole), |run| run.write_task(task));
             }
             _ => {}
         }
-    }
-
-    /// Whether a marker is in the value of one of some variables, or of one that they refer to.
-    fn lead_to_marker<'w>(&'w self, words: impl Iterator<Item = &'w str>) -> bool {
-        let (mut pending, mut seen) = (Vec::from_iter(words), HashSet::default());
-        while let Some(name) = pending.pop() {
-            if self.interest.carriers.contains(name) {
-                return true;
-            } else if seen.insert(name) {
-                for entry in self
-                    .scope
-                    .definitions(name)
-                    .chain(self.mentioned.get(name).into_iter().flatten())
-                {
-                    if self.interest.marked.contains(entry.value.span.file.place.as_str())
-                        && self.interest.carries(entry)
-                    {
-                        return true;
-                    }
-                    jinja::words_in_value(&entry.value, &mut pending);
-                }
-            }
-        }
-        false
-    }
-
-    fn is_in_marked_file(&self, task: &Task) -> bool {
-        self.interest.marked.contains(task.place.file.place.as_str())
-    }
-
-    /// A task that only names the kubelet, as one that restarts it does, sets nothing.
-    fn is_of_interest(&self, task: &Task) -> bool {
-        let has_marker = self.interest.has_marker;
-        let is_edit = task.module == "copy" || EDITS.contains(&task.module.as_str());
-        let may_set = |value: &Value| {
-            let text = value.span.source();
-            has_marker(text) && (is_edit || text.contains(['=', ':', '\n']) || text.contains(" -"))
-        };
-        let looped = task.looped().map(|entry| &entry.value);
-        let arguments = task.arguments.entries().iter().map(|entry| &entry.value);
-        let mut values =
-            arguments.chain(task.arguments.as_text().map(|_| &task.arguments)).chain(looped);
-        let mut words = Vec::new();
-        values.clone().for_each(|value| jinja::words_in_value(value, &mut words));
-        self.is_in_marked_file(task) && values.any(may_set)
-            || self.lead_to_marker(words.into_iter())
-            || is_edit
-                && task
-                    .argument(&PATHS)
-                    .and_then(Value::as_text)
-                    .is_some_and(|path| self.may_have(path))
-    }
-
-    fn may_have(&self, path: &str) -> bool {
-        let is_named = |file: &Written| matches!(file, Written::File { path: Some(known), .. } if base_name(known) == base_name(path));
-        self.disk.0.iter().any(is_named) || path.ends_with("}}") && !self.disk.0.is_empty()
     }
 
     /// `template`, or `copy` with a `src`.
@@ -102,7 +41,7 @@ impl Run<'_> {
                 run.scope.find(&folders, name).into_iter().filter_map(|place| library.file(&place));
             let is_wanted = |file: &Arc<SourceFile>| {
                 run.interest.marked.contains(file.place.as_str())
-                    || is_rendered && run.lead_to_marker(jinja::words_in_templates(&file.text))
+                    || is_rendered && run.lead_to_marker(&library.references_in_file(file))
                     || run.is_in_marked_file(task) && (run.interest.has_marker)(task.place.source())
             };
             Vec::from_iter(found.filter(is_wanted))
@@ -131,9 +70,15 @@ impl Run<'_> {
         }
         self.for_each_item(
             task,
-            || Frame::of(task.whole),
+            || Frame::of(&task.whole),
             |run| {
+                let before = run.notes.version_tests;
                 let name = run.text(source);
+                if let Some(role) =
+                    run.scope.roles().next().filter(|_| run.notes.version_tests > before)
+                {
+                    run.outcome.choosing_by_version.insert(role.folder.clone());
+                }
                 // If the name is unknown, its file counts as one that no task names.
                 if let Some(file) = files(run, &name).pop().filter(|_| !name.has_hole()) {
                     run.outcome.templates.push(file.clone());
@@ -154,7 +99,8 @@ impl Run<'_> {
             }
             // Whether it is for this release cannot be told.
             Verdict::Undecided { condition, tests_version: true, .. } => {
-                self.notes.trail.conditional(body, condition)
+                self.notes.trail.conditional(body, condition);
+                self.notes.trail.for_unknown_release(body);
             }
             Verdict::Undecided { .. } | Verdict::Holds => {}
         }
@@ -193,7 +139,7 @@ impl Run<'_> {
     }
 
     fn write_task(&mut self, task: &Task) {
-        let is_edit = EDITS.contains(&task.module.as_str());
+        let is_edit = task.is_edit();
         let path = (is_edit || task.module == "copy").then(|| self.path(task)).flatten();
         let Some(is_certain) = self.admits(&task.place) else {
             return self.outcome.claims.push(task.place.clone());
@@ -243,7 +189,7 @@ impl Run<'_> {
         }
     }
 
-    /// A role outside the repository gets the play's variables. Of the inventory's, it is taken to use
+    /// A role outside the repository gets the play's variables. Of the others, it is taken to use
     /// those that start with its name, as Ansible's roles do by custom.
     pub(super) fn hand_over(&mut self, role: &Text) {
         let is_its = |name: &str| {
@@ -254,8 +200,13 @@ impl Run<'_> {
             .of_play()
             .filter(|entry| self.interest.carries(entry))
             .map(|entry| entry.key.as_str());
+        let of_roles =
+            self.scope.roles().flat_map(|role| role.defaults.values().chain(role.vars.values()));
+        let of_roles = of_roles.chain(self.mentioned.values().flatten());
+        let of_roles = of_roles.filter(|entry| is_its(&entry.key) && self.interest.carries(entry));
         let of_others =
             self.interest.carriers.iter().map(String::as_str).filter(|name| is_its(name));
+        let of_others = of_others.chain(of_roles.map(|entry| entry.key.as_str()));
         let mut names: Vec<_> = of_play.chain(of_others).map(String::from).collect();
         names.sort_unstable();
         names.dedup();
@@ -287,14 +238,7 @@ impl Run<'_> {
         if self.outcome.version.is_some() || self.scope.host.version.is_some() {
             return;
         }
-        let mut names: Vec<_> = self
-            .scope
-            .names()
-            .filter(|name| facts::names_version(name))
-            .map(String::from)
-            .collect();
-        names.sort_unstable();
-        names.dedup();
+        let names = self.scope.version_names();
         let entry = |name: &String| {
             Some(Entry::new(
                 Text::derived(name, place),

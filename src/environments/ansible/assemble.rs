@@ -17,6 +17,9 @@ use crate::syntax::{Data, Entry, Span, Text, Value};
 /// Each forces on one further branch of every condition.
 const MAX_FORCED_RENDERINGS: usize = 12;
 
+/// By [`Written::identity`], so that what comes out the same again is parsed once.
+type Artifacts = HashMap<(String, Vec<Point>), Arc<Artifact>>;
+
 pub(super) fn environments(rollouts: &[Rollout], rendered: &mut Rendered) {
     let cohorts =
         || rollouts.iter().flat_map(|one| one.cohorts.iter().map(move |cohort| (one, cohort)));
@@ -30,30 +33,28 @@ pub(super) fn environments(rollouts: &[Rollout], rendered: &mut Rendered) {
     for ((rollout, cohort), content) in cohorts().zip(&contents) {
         by_hosts.entry((rollout.name(), &cohort.hosts, &cohort.guess)).or_default().push(content);
     }
-    let mut indices = HashMap::default();
+    let (mut indices, mut artifacts) = (HashMap::default(), Artifacts::default());
     for ((rollout, cohort), content) in cohorts().zip(&contents) {
         let Followed { hosts, guess, outcome, .. } = cohort;
         let is_within =
             |other: &&BTreeSet<_>| other.len() > content.len() && content.is_subset(other);
-        let branches = branches(rollout, cohort, &mut taken, rendered);
+        let branches = branches(rollout, cohort, &mut taken, &mut artifacts, rendered);
         if content.is_empty()
             || rollout.is_for_branches()
             || by_hosts[&(rollout.name(), hosts, guess)].iter().any(is_within)
         {
-            let environment = Environment {
-                branches,
-                rendering: Rendering::default(),
-                ..environment(rollout, cohort)
-            };
+            let environment = Environment { branches, ..environment(rollout, cohort) };
             rendered.environments.extend((!environment.branches.is_empty()).then_some(environment));
             continue;
         }
         let version = outcome.version.as_ref().map(|version| point(&version.span));
         let index =
             *indices.entry((rollout.name(), guess, version, content)).or_insert_with(|| {
-                rendered
-                    .environments
-                    .push(Environment { hosts: Vec::new(), ..environment(rollout, cohort) });
+                rendered.environments.push(Environment {
+                    hosts: Vec::new(),
+                    rendering: rendering(outcome, &mut artifacts),
+                    ..environment(rollout, cohort)
+                });
                 rendered.environments.len() - 1
             });
         rendered.environments[index].hosts.extend_from_slice(hosts);
@@ -82,8 +83,7 @@ fn environment(rollout: &Rollout, cohort: &Followed) -> Environment {
         guess: cohort.guess.clone().map(|wording| Guess { wording, spans: Vec::new() }),
         hosts: cohort.hosts.clone(),
         version: cohort.outcome.version.clone(),
-        rendering: rendering(&cohort.outcome),
-        branches: Vec::new(),
+        ..Environment::default()
     }
 }
 
@@ -92,6 +92,7 @@ fn branches(
     rollout: &Rollout,
     cohort: &Followed,
     taken: &mut BTreeSet<Point>,
+    artifacts: &mut Artifacts,
     rendered: &mut Rendered,
 ) -> Vec<Rendering> {
     let (mut all, mut skipped) = (Vec::new(), cohort.outcome.skipped.clone());
@@ -101,7 +102,7 @@ fn branches(
         else {
             break;
         };
-        all.push(rendering(&outcome));
+        all.push(rendering(&outcome, artifacts));
         rendered.claims.extend(outcome.claims);
         skipped.extend(outcome.skipped);
         *taken = outcome.taken;
@@ -110,7 +111,7 @@ fn branches(
     all
 }
 
-fn rendering(outcome: &Outcome) -> Rendering {
+fn rendering(outcome: &Outcome, artifacts: &mut Artifacts) -> Rendering {
     let list = |item: Value| Value { data: Data::List([item.clone()].into()), ..item };
     let artifact = |written: &Written| match written.clone() {
         Written::File { source, path: Some(path), text } => {
@@ -131,8 +132,11 @@ fn rendering(outcome: &Outcome) -> Rendering {
             Artifact::of_documents(&source, Format::Data, vec![list(play)])
         }
     };
+    let shared = |written: &Written| {
+        artifacts.entry(written.identity()).or_insert_with(|| Arc::new(artifact(written))).clone()
+    };
     Rendering {
-        artifacts: outcome.written.iter().map(artifact).map(Arc::new).collect(),
+        artifacts: outcome.written.iter().map(shared).collect(),
         trail: outcome.trail.clone(),
     }
 }
@@ -154,8 +158,7 @@ fn replaced_definitions(rollouts: &[Rollout]) -> impl Iterator<Item = Span> {
 }
 
 /// A site's files for groups that none of its inventories has, if they set something that was asked for.
-pub(super) fn unread_groups(site: &Site, rollouts: &[Rollout]) -> Vec<Finding> {
-    let users: Vec<_> = rollouts.iter().filter(|one| one.uses(site)).collect();
+pub(super) fn unread_groups(site: &Site, users: &[&Rollout]) -> Vec<Finding> {
     let may_have_more = |one: &&Rollout| {
         !one.site().inventory.has_hosts()
             || one.site().is_dynamic

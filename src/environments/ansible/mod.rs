@@ -17,6 +17,7 @@ use crate::ansible::{Library, Playbook, may_be_data, may_define_variables, role_
 use crate::artifacts::{is_vendored, syntax_error};
 use crate::files::path::{ancestors, below, ending};
 use crate::files::{Files, display_name};
+use crate::parallel;
 use crate::syntax::{Encoding, SourceFile};
 use rollout::{Job, Rollout, Shared};
 use site::Site;
@@ -83,8 +84,10 @@ fn in_repository(
         sites: &sites,
         nowhere: &nowhere,
     };
-    let mut rollouts: Vec<_> =
-        playbooks.iter().flat_map(|playbook| shared.roll_out(playbook)).collect();
+    let mut rollouts: Vec<_> = parallel::map(&playbooks, |playbook| shared.roll_out(playbook))
+        .into_iter()
+        .flatten()
+        .collect();
 
     let has_run =
         |rollouts: &[Rollout], role: &str| rollouts.iter().any(|one| one.roles.contains(role));
@@ -111,25 +114,27 @@ fn in_repository(
         role.and_then(|role| below(role, &file.place))
             .is_some_and(|path| path.starts_with("templates/"))
     });
-    let again: Vec<_> = rollouts.iter().flat_map(|one| one.for_unnamed(&in_roles)).collect();
-    rollouts.extend(again);
+    let again: Vec<_> = parallel::map(&rollouts, |one| one.for_unnamed(&in_roles));
+    rollouts.extend(again.into_iter().flatten());
 
     for site in &sites {
         let outside = shared.pass_on(site, &rollouts);
         rollouts.extend(outside);
     }
+    // The sites of one folder share their variables.
     for in_folder in sites.chunk_by(|one, next| one.folder == next.folder) {
-        rendered.findings.extend(assemble::unread_groups(&in_folder[0], &rollouts));
-    }
-    for site in &sites {
-        let users: Vec<_> = rollouts.iter().filter(|one| one.uses(site)).collect();
+        let users: Vec<_> = rollouts.iter().filter(|one| one.uses(&in_folder[0])).collect();
+        rendered.findings.extend(assemble::unread_groups(&in_folder[0], &users));
         let matters = |file: &Arc<SourceFile>| {
             let mut asked = users.iter().flat_map(|one| &one.asked);
             let is_misread = file.encoding != Encoding::Utf8
                 && (!users.is_empty() || shared.marked.contains(file.place.as_str()));
             is_misread || !file.text.contains("{%") && asked.any(|name| has_key(&file.text, name))
         };
-        let errors = site.errors().filter(|error| !(project.is_taken)(&error.span.file));
+        let errors = in_folder
+            .iter()
+            .flat_map(Site::errors)
+            .filter(|error| !(project.is_taken)(&error.span.file));
         rendered.findings.extend(errors.filter(|it| matters(&it.span.file)).map(syntax_error));
     }
     let has_branches = |file: &&Arc<SourceFile>| is_jinja(&file.place) && file.text.contains("{%");

@@ -16,7 +16,7 @@ use crate::environments::Project;
 use crate::files::normalize;
 use crate::files::path::ancestors;
 use crate::kubelet::NodeOptions;
-use crate::syntax::{HOLE, SourceFile, Span};
+use crate::syntax::{HOLE, SourceFile, Span, Text};
 use crate::{facts, parallel};
 
 /// How many cohorts one playbook may have on one site.
@@ -73,6 +73,8 @@ struct Plan<'a> {
     extra_vars: Variables,
     carriers: HashSet<String>,
     unnamed: Vec<Arc<SourceFile>>,
+    /// Those of them that the Kubernetes version may choose among.
+    by_version: Vec<Span>,
 }
 
 pub(super) struct Rollout<'a> {
@@ -105,7 +107,13 @@ impl<'a> Shared<'a> {
             (pattern, has_hosts)
         });
         let job = Job::Playbook(playbook, patterns.collect());
-        sites.into_iter().map(|site| Rollout::of(self, site, job.clone())).collect()
+        // It asks much the same of each site, so what one needed saves the next its rounds.
+        let mut rollouts: Vec<Rollout> = Vec::new();
+        for site in sites {
+            let asked = rollouts.first().map(|first| first.asked.clone()).unwrap_or_default();
+            rollouts.push(Plan::ready(self, site, job.clone()).roll_out(asked));
+        }
+        rollouts
     }
 
     /// A site's variables that have a marker, and that none of the `earlier` rollouts has asked for.
@@ -162,7 +170,7 @@ impl<'a> Plan<'a> {
             site.main_file().or(own).map(|file| (shared.project.node_options)(&file.name));
         let options = options.unwrap_or_default();
         let extra_vars = Variables::of_options(&options.extra_vars, shared.project.files);
-        let (class_of, classes, carriers, unnamed) = Default::default();
+        let (class_of, classes, carriers, unnamed, by_version) = Default::default();
         let (inventory, folders) =
             (site.inventory.clone(), folders.into_iter().map(|(_, vars)| vars).collect());
         Self {
@@ -177,7 +185,15 @@ impl<'a> Plan<'a> {
             extra_vars,
             carriers,
             unnamed,
+            by_version,
         }
+    }
+
+    fn ready(shared: &'a Shared<'a>, site: &'a Site, job: Job<'a>) -> Self {
+        let mut plan = Self::new(shared, site, job);
+        plan.find_carriers();
+        plan.sort_hosts();
+        plan
     }
 
     /// The inventory's variables that have a marker, or that refer to one that has.
@@ -329,17 +345,33 @@ impl<'a> Plan<'a> {
                 self.classes[cohort.class].iter().for_each(|part| self.run_part(*part, &mut run));
                 let hosts =
                     cohort.hosts.iter().filter(|name| **name != "all").map(|name| name.to_string());
-                Followed { hosts: hosts.collect(), host: index, guess: None, outcome: run.finish() }
+                let mut outcome = run.finish();
+                self.by_version.iter().for_each(|file| outcome.trail.for_unknown_release(file));
+                Followed { hosts: hosts.collect(), host: index, guess: None, outcome }
             });
-            let known = asked.len();
-            asked.extend(followed.iter().flat_map(|one| one.outcome.asked.names.iter().cloned()));
+            // A variable that neither the inventory nor a task sets had its value all along.
+            let was_missed = |name: &str| {
+                let sets =
+                    |one: &Followed| one.outcome.may_set_any || one.outcome.settable.contains(name);
+                host.defined.contains(name) && !facts::names_version(name)
+                    || self.extra_vars.entries.iter().any(|entry| entry.key == name)
+                    || matches!(name, "group_names" | "groups")
+                    || followed.iter().any(sets)
+            };
+            let mut is_settled = true;
+            for name in followed.iter().flat_map(|one| &one.outcome.asked.names) {
+                if !asked.contains(name) {
+                    asked.insert(name.clone());
+                    is_settled &= !was_missed(name);
+                }
+            }
             if let Some(limit) = followed.iter().find_map(|one| one.outcome.limit.as_ref()) {
                 self.shared.refuse(
                     limit,
                     "its includes, loops or variables nest too deeply or come to too much",
                 );
                 return Vec::new();
-            } else if asked.len() == known {
+            } else if is_settled {
                 return followed;
             }
         }
@@ -419,8 +451,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn roll_out(self) -> Rollout<'a> {
-        let mut asked = HashSet::default();
+    /// Some variables are known to be `asked` for.
+    fn roll_out(self, mut asked: HashSet<String>) -> Rollout<'a> {
         let mut cohorts = self.follow(&mut asked, None);
         let (mut roles, mut templates) = (BTreeSet::new(), BTreeMap::new());
         for cohort in &mut cohorts {
@@ -440,10 +472,7 @@ impl<'a> Plan<'a> {
 
 impl<'a> Rollout<'a> {
     pub fn of(shared: &'a Shared<'a>, site: &'a Site, job: Job<'a>) -> Self {
-        let mut plan = Plan::new(shared, site, job);
-        plan.find_carriers();
-        plan.sort_hosts();
-        plan.roll_out()
+        Plan::ready(shared, site, job).roll_out(HashSet::default())
     }
 
     /// The same again for those of some templates that are its roles', and for nothing else.
@@ -452,8 +481,18 @@ impl<'a> Rollout<'a> {
             role_around(&file.place).is_some_and(|it| self.roles.contains(it))
         };
         let unnamed: Vec<_> = templates.iter().filter(is_its).cloned().collect();
-        let mut again = (!unnamed.is_empty())
-            .then(|| Plan { unnamed: unnamed.clone(), ..self.plan.clone() }.roll_out())?;
+        let is_by_version = |file: &&Arc<SourceFile>| {
+            let role = role_around(&file.place).unwrap_or_default();
+            self.cohorts.iter().any(|one| one.outcome.choosing_by_version.contains(role))
+        };
+        let by_version =
+            unnamed.iter().filter(is_by_version).map(|file| Text::of_file(file).span());
+        let plan = (!unnamed.is_empty()).then(|| Plan {
+            unnamed: unnamed.clone(),
+            by_version: by_version.collect(),
+            ..self.plan.clone()
+        });
+        let mut again = plan?.roll_out(HashSet::default());
         again.templates.extend(unnamed.into_iter().map(|file| (file.place.clone(), file)));
         Some(again)
     }

@@ -82,3 +82,7 @@ pub(super) fn suppose(finding: &mut Finding, guess: &str) {
         finding.severity = Severity::Warning;
     }
 }
+
+pub(super) fn is_supposed(finding: &Finding) -> bool {
+    finding.message.starts_with("if ")
+}

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::check::{Checked, NodeSummary};
+use super::deployment::is_supposed;
 use super::fault::Fault;
 use super::omissions::Omissions;
 use super::outcome::{Scan, Seen};
 use crate::finding::{Failure, Finding, Severity};
+use crate::rules::run::UNRESOLVED_VALUE;
 use crate::sort;
 use crate::syntax::SourceFile;
 
@@ -72,6 +74,18 @@ impl Report {
             unlisted: Vec::new(),
             seen: scan.seen,
         }
+    }
+
+    /// One fault is one finding, though some environments have it only on a guess, or cannot work its
+    /// value out for another reason. The most certain is first, and stays.
+    pub fn drop_repeats(&mut self) {
+        let mut seen = HashSet::default();
+        self.findings.retain(|finding| {
+            let Finding { span, rule, field, help, .. } = finding;
+            let fault = (span.file.id, span.range(), span.inner_line(), rule.name);
+            let is_new = seen.insert((fault, field.clone(), help.clone()));
+            is_new || !(is_supposed(finding) || rule.name == UNRESOLVED_VALUE.name)
+        });
     }
 
     pub fn omissions(&self) -> Omissions {

@@ -252,6 +252,7 @@ impl Project {
         }
         // Last, since a comment or an entry for another host is still in use.
         self.options.hosts.filter(&mut report);
+        report.drop_repeats();
         report
     }
 

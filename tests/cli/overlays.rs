@@ -90,3 +90,16 @@ fn a_cluster_gives_its_class_variables_for_templates_and_conditions() {
     let repo = Repo::new().with("class.yaml", class).with("cluster.yaml", cluster);
     assert_eq!(errors(&repo), ["cluster.yaml:7 error invalid-reservation"]);
 }
+
+#[test]
+fn a_var_is_filled_in_where_a_configuration_says() {
+    let own = "resources: [../base]\nconfigMapGenerator:\n- name: site\n  literals: [MEMORY=2GB]\n\
+        vars:\n- name: MEMORY\n  objref: {kind: ConfigMap, name: site, apiVersion: v1}\n  \
+        fieldref: {fieldpath: data.MEMORY}\n";
+    let fields = "varReference:\n- path: spec/kubeletConfig/systemReserved/memory\n";
+    let repo = base("{systemReserved: {memory: $(MEMORY)}}").with("a/kustomization.yaml", own);
+    assert_eq!(errors(&repo), ["base/workers.yaml:6 error invalid-reservation"]);
+    let repo = repo.with("a/fields.yaml", fields);
+    repo.write("a/kustomization.yaml", format!("{own}configurations: [fields.yaml]\n"));
+    assert_eq!(errors(&repo), ["a/kustomization.yaml:4 error invalid-reservation"]);
+}

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::index::{Index, kustomization_in, place_of};
 use super::object::{Object, list_at, string, string_at};
+use super::vars::Vars;
 use crate::artifacts::unchecked;
 use crate::finding::Finding;
 use crate::kubelet::Stated;
@@ -28,6 +29,7 @@ pub(super) struct Build<'a> {
     pub unseen: Option<Span>,
     pub version: Option<Stated<Version>>,
     pub trail: Trail,
+    pub vars: Vars,
     pub findings: Vec<Finding>,
     /// The kustomizations that are being read.
     open: Vec<String>,
@@ -48,6 +50,7 @@ impl<'a> Build<'a> {
             unseen,
             version,
             trail,
+            vars: Vars::default(),
             findings,
             open,
             parts,
@@ -57,6 +60,7 @@ impl<'a> Build<'a> {
     pub fn of_folder(index: &'a Index<'a>, folder: &str) -> Self {
         let mut build = Self::new(index, folder);
         build.add_folder(folder, false);
+        build.fill_vars();
         build
     }
 
@@ -109,8 +113,9 @@ impl<'a> Build<'a> {
         let components = paths("components").map(|path| (place_of(folder, path), path));
         let components: Vec<_> =
             components.map(|(place, path)| (self.kustomization(&place), place, path)).collect();
-        let copies_values =
-            |own: &Value| ["replacements", "transformers"].iter().any(|key| own.get(key).is_some());
+        let copies_values = |own: &Value| {
+            ["replacements", "transformers", "vars"].iter().any(|key| own.get(key).is_some())
+        };
         let needs_all = needs_all
             || components
                 .iter()
@@ -131,6 +136,7 @@ impl<'a> Build<'a> {
             }
         }
         self.transform(folder, kustomization);
+        self.declare_vars(folder, kustomization);
         self.open.pop();
     }
 

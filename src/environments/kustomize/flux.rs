@@ -115,6 +115,7 @@ impl Kustomization {
             let data = Data::Map(spec.entries().iter().filter(is_shared).cloned().collect());
             build.apply(&self.folder, &Value { data, ..spec.clone() }, false);
         }
+        build.fill_vars();
         if let Some(post_build) = self.object.at("spec.postBuild") {
             self.substitute(&mut build, post_build);
         }

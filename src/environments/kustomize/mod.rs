@@ -10,6 +10,7 @@ mod index;
 mod object;
 mod patches;
 mod replacements;
+mod vars;
 
 use std::sync::Arc;
 

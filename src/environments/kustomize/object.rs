@@ -110,8 +110,8 @@ impl Object {
     pub fn quote_untyped(&mut self) {
         let untyped = std::mem::take(&mut self.untyped);
         self.tree = mapped(&self.tree, &mut Text::clone, &mut |value| match value.scalar_text() {
-            Some(text) if untyped.contains(&value.span) => {
-                Value { style: Style::Plain, ..string(text) }
+            Some(text) if untyped.contains(&value.span) && value.as_text().is_none() => {
+                string(text)
             }
             _ => value.clone(),
         });

@@ -83,16 +83,15 @@ impl Build<'_> {
     }
 
     fn change(&mut self, object: &mut Object, patch: &Value) {
-        if patch.items().is_empty() && !object.untyped.is_empty() {
-            object.quote_untyped();
-        }
-        object.untyped.clear();
         let (tree, refusal) = match patch.data {
             Data::List(_) => json_patch::apply(&object.tree, patch),
             _ => {
-                (RULES.apply(&object.tree, &restyled(&without_identity(patch), &object.tree)), None)
+                let patch = restyled(&without_identity(patch), &object.tree);
+                object.quote_untyped();
+                (RULES.apply(&object.tree, &patch), None)
             }
         };
+        object.untyped.clear();
         let refusal = refusal.filter(|_| object.is_wanted);
         self.findings.extend(refusal.map(|refusal| unapplied_patch(refusal, "Kustomize")));
         if string_at(&tree, "metadata.name") != object.name() {

@@ -68,22 +68,23 @@ impl Build<'_> {
         let selector = Selector::new(source);
         let object = self.objects.iter().find(|object| selector.selects(object))?;
         let default = Text::derived("metadata.name", &source.span);
-        let step = |tree: Value, step: &Text| match condition(step) {
-            Some(_) => tree
-                .items()
-                .iter()
-                .enumerate()
-                .find(|(index, item)| is_item(step, *index, item))
-                .map(|(_, item)| item.clone()),
-            None => json_patch::find(&tree, &[key(step)]),
-        };
-        let value = steps(source.text_at("fieldPath").unwrap_or(&default))
-            .iter()
-            .try_fold(object.tree.clone(), step)?;
+        let value = field(&object.tree, source.text_at("fieldPath").unwrap_or(&default))?;
         let Some((delimiter, index)) = delimited(source.get("options")) else { return Some(value) };
         let text = value.scalar_text().filter(|text| !text.has_hole())?;
         Some(string(text.part(text.split(delimiter.as_str()).nth(index.try_into().ok()?)?)))
     }
+}
+
+/// The value at a path.
+pub(super) fn field(tree: &Value, path: &Text) -> Option<Value> {
+    let step = |tree: Value, step: &Text| match condition(step) {
+        Some(_) => {
+            let mut items = tree.items().iter().enumerate();
+            items.find(|(index, item)| is_item(step, *index, item)).map(|(_, item)| item.clone())
+        }
+        None => json_patch::find(&tree, &[key(step)]),
+    };
+    steps(path).iter().try_fold(tree.clone(), step)
 }
 
 /// The steps of a path such as `a.[b.c].[name=d].0`.

@@ -331,6 +331,12 @@ impl<'a> Files<'a> {
         Ok(self.keep(place, &bytes))
     }
 
+    /// The content of a file that is no text.
+    pub fn bytes(&self, place: &Path) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.read(place, &mut bytes).map(|()| bytes)
+    }
+
     pub fn already_loaded(&self, place: &Path) -> Option<Arc<SourceFile>> {
         lock(&self.loaded).get(place).cloned()
     }

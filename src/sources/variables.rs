@@ -1,16 +1,17 @@
-//! Ansible variables, Helm values and Terraform inputs that are named for the kubelet, and that
-//! nothing has been seen to use. What a role, a chart or a module does with them is a guess.
+//! Ansible variables, Helm values and Terraform inputs that are named for the kubelet, and that go to a
+//! role, a chart or a module outside the repository. What that does with them is a guess.
+
+use std::path::Path;
 
 use super::installer::guess;
 use super::{Context, Found, Rank, Read, Source};
-use crate::ansible::may_define_variables;
-use crate::artifacts::config::anchor;
+use crate::ansible::{may_define_variables, role_around};
 use crate::artifacts::{
     Artifact, Content, Format, Selected, Selector, declares, is_vendored, unchecked,
 };
-use crate::environments::helm::{chart_around, in_chart};
-use crate::files::display_name;
-use crate::files::path::{base_name, below, ending};
+use crate::environments::helm::{chart_around, is_self_contained};
+use crate::files::Files;
+use crate::files::path::{base_name, ending};
 use crate::finding::Finding;
 use crate::kubelet::{Extent, Node};
 use crate::syntax::{Entry, Span, Value};
@@ -57,33 +58,21 @@ const OTHER_WORDS: [&str; 19] = [
 ];
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
-    // A config is no variable, though a chart may include one that is named for the kubelet.
     let may_be_ours = |file: &&Artifact| {
-        let is_config = file.format() == Format::Config
-            && !file.name().to_ascii_lowercase().contains("kubelet");
         // Of an environment, only what Ansible hands to a role outside the repository.
         let is_handed_on = || file.is_evaluated() && is_playbook(file);
-        let is_object = || declares(&file.text, "") && file.format() != Format::Config;
         file.depth == 0
-            && !is_object()
             && !is_vendored(file.name())
-            && !is_config
+            && !declares(&file.text, "")
             && (context.environment.is_none() || is_handed_on())
     };
     for file in selected.iter().map(|one| one.artifact) {
         let mut reader = Reader { found, assumption: guess::PASSED_ON };
         if file.format() == Format::Hcl {
             inputs(file, &OWNERS).for_each(|input| reader.input(input));
-            continue;
-        } else if !may_be_ours(&file) {
-            continue;
-        }
-        let place = file.file().place.as_str();
-        let chart = chart_around(place, context.files);
-        if chart.is_some_and(|chart| is_fragment(chart, place, context)) {
-            reader.assumption = CHART;
-            file.parsed().documents.iter().take(1).for_each(|it| reader.add(anchor(it), it, true));
-        } else if let Some(assumption) = purpose(file, chart.is_some()) {
+        } else if may_be_ours(&file)
+            && let Some(assumption) = purpose(file, context.files)
+        {
             reader.assumption = assumption;
             inputs(file, &OWNERS).for_each(|input| reader.entry(input));
             let labels = inputs(file, &[Selector::Key(LABELS)]).filter(|_| assumption == CHART);
@@ -108,15 +97,19 @@ fn reserved_label(Entry { key, value, .. }: &Entry) -> Option<Finding> {
     Some(unchecked(label.key.span(), reason))
 }
 
-/// Whether a file holds Helm's values or Ansible's variables.
-fn purpose(file: &Artifact, is_in_chart: bool) -> Option<&'static str> {
+/// Whether a file holds values or variables that may leave the repository.
+fn purpose(file: &Artifact, files: &Files) -> Option<&'static str> {
     let place = file.file().place.as_str();
-    if is_playbook(file) {
-        return Some(ROLE);
-    } else if !matches!(ending(place), "" | "yaml" | "yml" | "json")
+    let chart = chart_around(place, files);
+    let has_tasks = |role: &str| !files.under(&Path::new(role).join("tasks")).is_empty();
+    let is_in_role = role_around(place).is_some_and(has_tasks) && !place.contains("_vars/");
+    if !matches!(ending(place), "" | "yaml" | "yml" | "json") && !file.is_evaluated()
         || base_name(place) == "values.schema.json"
+        || chart.is_some_and(|chart| is_self_contained(chart, files))
     {
         return None;
+    } else if is_playbook(file) {
+        return Some(ROLE);
     }
     let is_release = |document: &Value| {
         let group = document.text_at("apiVersion").and_then(|version| version.split('/').next());
@@ -131,24 +124,12 @@ fn purpose(file: &Artifact, is_in_chart: bool) -> Option<&'static str> {
     if is_named && file.format() == Format::Data || file.parsed().documents.iter().any(is_release) {
         return Some(CHART);
     }
-    (!is_in_chart && may_define_variables(place)).then_some(ROLE)
+    (chart.is_none() && !is_in_role && may_define_variables(place)).then_some(ROLE)
 }
 
 fn is_playbook(file: &Artifact) -> bool {
     let Content::Data(parsed) = file.content() else { return false };
     parsed.documents.iter().flat_map(Value::items).any(|play| play.get("hosts").is_some())
-}
-
-/// Whether a chart's templates include a file that is named for the kubelet.
-fn is_fragment(chart: &str, place: &str, context: &Context) -> bool {
-    let name = base_name(place).split('.').next().unwrap_or_default();
-    let Some(path) = below(chart, place).filter(|_| after_kubelet(name).is_some()) else {
-        return false;
-    };
-    let call = format!(".Files.Get \"{path}\"");
-    let templates = context.files.under(&in_chart(chart, "templates"));
-    let mut texts = templates.iter().filter_map(|it| context.artifact(&display_name(it)));
-    texts.any(|template| template.text.contains(&call))
 }
 
 /// For a name such as `node_kubelet_extra_args`, whether it speaks of flags.

@@ -42,9 +42,11 @@ fn only_the_helpers_that_no_template_was_seen_to_include_are_unchecked() {
 }
 
 #[test]
-fn what_is_not_seen_to_be_passed_on_is_still_checked_on_a_guess() {
+fn a_value_is_checked_on_a_guess_only_if_it_may_go_to_a_chart_elsewhere() {
     let template = format!("{CLASS}  kubelet:\n    maxPods: {{{{ .Values.kubelet.maxPods }}}}\n");
     let repo = chart("kubelet:\n  maxPods: 50\n  kubeReserved:\n    memory: 1GB\n", &template);
+    assert!(!repo.findings("-k 1.34").iter().any(|finding| finding.contains("reservation")));
+    repo.write("Chart.yaml", "apiVersion: v2\nname: nodes\ndependencies:\n- name: common\n");
     assert_eq!(repo.findings("-k 1.34"), ["values.yaml:4 warning invalid-reservation"]);
 }
 
@@ -224,4 +226,60 @@ fn a_chart_that_is_off_by_default_is_still_checked() {
     let template = format!("{{{{- if .Values.enabled }}}}\n{}{{{{- end }}}}\n", config(PODS));
     let repo = chart("enabled: false\npods: -1\n", &template);
     assert_eq!(repo.findings("-k 1.34"), ["values.yaml:2 warning out-of-range"]);
+}
+
+/// A chart in `charts/nodes`, whose one value is `pods`.
+fn chart_below() -> Repo {
+    Repo::new()
+        .with("charts/nodes/Chart.yaml", "apiVersion: v2\nname: nodes\nversion: 0.1.0\n")
+        .with("charts/nodes/values.yaml", "pods: 50\n")
+        .with("charts/nodes/templates/nodes.yaml", config("maxPods: {{ .Values.pods }}\n"))
+}
+
+#[test]
+fn terraform_gives_a_chart_its_values() {
+    let release = |inputs: &str| {
+        let head = "variable \"pods\" {}\nresource \"helm_release\" \"a\" {\n  name = \"a\"\n";
+        let module =
+            format!("{head}  chart = \"${{path.module}}/../charts/nodes\"\n{inputs}\n}}\n");
+        chart_below().with("eks/main.tf", module).with("eks/terraform.tfvars", "pods = -1\n")
+    };
+    for inputs in [
+        "values = [yamlencode({ pods = var.pods })]",
+        "values = [\"pods: 5\"]\nset {\nname = \"pods\"\nvalue = var.pods\n}",
+        "set = [{ name = \"pods\", value = var.pods }]",
+    ] {
+        let findings = release(inputs).findings("-k 1.34");
+        assert_eq!(findings, ["eks/terraform.tfvars:1 error out-of-range"], "{inputs}");
+    }
+}
+
+#[test]
+fn a_kustomization_gives_a_chart_its_values() {
+    let entry = "helmCharts:\n- name: nodes\n  valuesFile: own.yaml\n";
+    let repo = chart_below().with("kustomization.yaml", entry).with("own.yaml", "pods: -1\n");
+    assert_eq!(repo.findings("-k 1.34"), ["own.yaml:1 error out-of-range"]);
+    repo.write("kustomization.yaml", format!("{entry}  valuesInline: {{pods: 60}}\n"));
+    assert_eq!(repo.findings("-k 1.34"), NONE);
+}
+
+#[test]
+fn a_packed_subchart_takes_its_parents_values() {
+    let mut archive =
+        tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+    archive.append_dir_all("nodes", chart_below().path("charts/nodes")).unwrap();
+    let repo = Repo::new()
+        .with("Chart.yaml", "apiVersion: v2\nname: site\nversion: 0.1.0\n")
+        .with("values.yaml", "# For the kubelet.\nnodes:\n  pods: -1\n")
+        .with("charts/nodes-0.1.0.tgz", archive.into_inner().unwrap().finish().unwrap());
+    assert_eq!(repo.findings("-k 1.34"), ["values.yaml:3 error out-of-range"]);
+}
+
+#[test]
+fn a_template_that_only_names_the_kubelet_is_not_run() {
+    let endless = "{{ range until 9999 }}{{ range until 9999 }}{{ end }}{{ end }}";
+    let template =
+        |line: &str| chart("a: 1\n", &format!("{endless}\n{line}\n")).run("--allow-empty");
+    assert_eq!(template("expr: up{job=\"kubelet\"} or kubelet_running_pods").status, 0);
+    template("command: /usr/bin/kubelet {{ .Values.a }}").assert_fails_with("limit");
 }

@@ -120,3 +120,48 @@ fn a_variable_that_kubespray_takes_still_reaches_a_roles_template() {
     let node = report["nodes"].as_array().unwrap().iter().find(is_own).unwrap();
     assert_eq!(node["partial_because"], serde_json::json!([]));
 }
+
+#[test]
+fn a_template_that_a_version_test_chooses_is_judged_for_no_one_release() {
+    let tasks = "- command: kubelet --version\n  register: found\n\
+        - set_fact: {era: old}\n  when: found.stdout is version('v1.24.0', '<')\n\
+        - set_fact: {era: new}\n  when: found.stdout is version('v1.24.0', '>=')\n\
+        - template: {src: '{{ era }}.j2', dest: /etc/default/kubelet}\n";
+    let repo = Repo::new()
+        .with("site.yml", "- hosts: all\n  roles: [node]\n")
+        .with("roles/node/tasks/main.yml", tasks)
+        .with("roles/node/templates/old.j2", "KUBELET_EXTRA_ARGS=--network-plugin=cni\n")
+        .with("roles/node/templates/new.j2", "KUBELET_EXTRA_ARGS=--max-pods=many\n");
+    assert_eq!(faults(&repo, "-k 1.34"), ["roles/node/templates/new.j2:1 warning bad-flag-value"]);
+}
+
+#[test]
+fn a_fault_that_is_certain_is_not_repeated_as_a_guess() {
+    let tasks = format!("{WRITE}- template: {{src: '{{{{ ansible_os_family }}}}.j2', dest: /k}}\n");
+    let repo = role("maxPods: {{ pods }}\n")
+        .with("roles/node/tasks/main.yml", tasks)
+        .with("roles/node/templates/Debian.j2", config("maxPods: {{ pods }}\n"))
+        .with("group_vars/all.yml", "pods: -1\n");
+    assert_eq!(faults(&repo, "-k 1.34"), ["group_vars/all.yml:1 error out-of-range"]);
+}
+
+#[test]
+fn only_the_member_of_a_map_that_a_task_takes_makes_it_of_interest() {
+    let values = "node:\n  endless: '{% for a in range(9999) %}{% for b in range(9999) %}\
+        {% endfor %}{% endfor %}'\n  kubelet:\n    line: KUBELET_EXTRA_ARGS=--max-pods=many\n";
+    let tasks = "- command: echo {{ node.endless }}\n\
+        - copy: {content: '{{ node.kubelet.line }}', dest: '{{ target }}'}\n";
+    let repo = role("")
+        .with("roles/node/tasks/main.yml", tasks)
+        .with("roles/node/vars/main.yml", "target: /etc/default/kubelet\n")
+        .with("roles/node/defaults/main.yml", values);
+    assert_eq!(faults(&repo, "-k 1.34"), ["roles/node/defaults/main.yml:4 error bad-flag-value"]);
+}
+
+#[test]
+fn a_roles_variable_is_checked_on_a_guess_only_if_it_goes_to_a_role_elsewhere() {
+    let repo = role("").with("roles/node/vars/main.yml", "kubernetes_kubelet_args: --max-pods=x\n");
+    assert_eq!(faults(&repo, "-k 1.34"), NONE);
+    let repo = repo.with("roles/node/meta/main.yml", "dependencies: [acme.kubernetes]\n");
+    assert_eq!(faults(&repo, "-k 1.34"), ["roles/node/vars/main.yml:1 warning bad-flag-value"]);
+}

@@ -20,7 +20,7 @@ pub(super) const MAX_NESTING: usize = 16;
 pub(super) const DEFAULTS: &str = "values.yaml";
 
 /// Where a chart of `apiVersion: v1` lists its dependencies.
-const REQUIREMENTS: &str = "requirements.yaml";
+pub(super) const REQUIREMENTS: &str = "requirements.yaml";
 
 pub(super) struct Chart {
     pub folder: String,
@@ -46,7 +46,7 @@ pub(super) struct Dependency {
     pub name: Text,
     /// Its entry in the parent's manifest. A chart in `charts/` needs none.
     pub entry: Option<Value>,
-    /// None if it is not in the project, or only as an archive.
+    /// None if it is not in the project.
     pub chart: Option<Rc<Chart>>,
 }
 
@@ -97,7 +97,7 @@ impl Loader<'_> {
         let reader = self.reader;
         let manifest = reader.tree(&in_chart(folder, MANIFEST)).filter(|_| depth <= MAX_NESTING)?;
         let (mut templates, mut files, mut inside) = (Vec::new(), Vec::new(), Vec::new());
-        for place in reader.project.files.under(&in_chart(folder, "")) {
+        for place in &reader.under(folder) {
             let name = display_name(place);
             let path = below(folder, &name).unwrap_or_default();
             match path.split_once('/') {

@@ -1,10 +1,12 @@
 //! Values files and manifests as Helm reads them: a tag in a string is text, for `tpl` to run.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
+use super::archives::unpack_all;
 use crate::environments::Project;
 use crate::files::path::resolved;
 use crate::files::{display_name, lock, normalize};
@@ -15,6 +17,8 @@ use crate::syntax::{Data, Documents, SourceFile, SyntaxError, Text, Value};
 /// Parses each file once, however many releases have it.
 pub(super) struct Reader<'a> {
     pub project: &'a Project<'a>,
+    /// The files of the packed subcharts, by their places.
+    pub unpacked: BTreeMap<String, Arc<SourceFile>>,
     parsed: Mutex<HashMap<String, Arc<Documents>>>,
 }
 
@@ -27,13 +31,30 @@ pub(super) struct Layer {
 
 impl<'a> Reader<'a> {
     pub fn new(project: &'a Project<'a>) -> Self {
-        Self { project, parsed: Mutex::default() }
+        Self { project, unpacked: unpack_all(project.files), parsed: Mutex::default() }
     }
 
     /// Only what the walk found: a chart may name any path.
     pub fn file(&self, place: &Path) -> Option<Arc<SourceFile>> {
         let files = self.project.files;
-        files.has(place).then(|| files.try_load(place))?.ok()
+        match files.has(place) {
+            true => files.try_load(place).ok(),
+            false => self.unpacked.get(&display_name(place)).cloned(),
+        }
+    }
+
+    /// The places of the files in a folder, at any depth.
+    pub fn under(&self, folder: &str) -> Vec<PathBuf> {
+        let start = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let unpacked = self.unpacked.range(start.clone()..).map(|(place, _)| place);
+        let unpacked = unpacked.take_while(|place| place.starts_with(&start)).map(PathBuf::from);
+        self.project.files.under(&as_path(folder)).iter().cloned().chain(unpacked).collect()
+    }
+
+    pub fn is_marked(&self, place: &str) -> bool {
+        let Project { artifacts, has_marker, .. } = self.project;
+        artifacts.marked_at(place).is_some()
+            || self.unpacked.get(place).is_some_and(|file| has_marker(&file.text))
     }
 
     pub fn documents(&self, file: &Arc<SourceFile>) -> Arc<Documents> {

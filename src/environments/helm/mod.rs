@@ -1,6 +1,7 @@
 //! Helm. An environment is a release: a chart with one stack of values. Only the charts that have
 //! a marker, or a subchart with one, are looked at.
 
+mod archives;
 mod chart;
 mod documents;
 mod objects;
@@ -30,7 +31,17 @@ pub fn chart_around<'a>(place: &'a str, files: &Files) -> Option<&'a str> {
     ancestors(place).find(|folder| is_chart(folder, files))
 }
 
-pub fn in_chart(chart: &str, path: &str) -> PathBuf {
+/// Whether all that takes a chart's values is its own templates.
+pub fn is_self_contained(chart: &str, files: &Files) -> bool {
+    let lists_others = |name: &str| {
+        let manifest = files.try_load(&in_chart(chart, name));
+        manifest.is_ok_and(|file| file.text.lines().any(|line| line.trim_end() == "dependencies:"))
+    };
+    !files.under(&in_chart(chart, "templates")).is_empty()
+        && ![MANIFEST, chart::REQUIREMENTS].into_iter().any(lists_others)
+}
+
+fn in_chart(chart: &str, path: &str) -> PathBuf {
     normalize(&Path::new(chart).join(path))
 }
 
@@ -53,7 +64,9 @@ fn may_use(place: &str, files: &Files) -> bool {
 fn render(project: &Project) -> Rendered {
     let reader = Reader::new(project);
     let places = project.artifacts.marked().iter().map(|artifact| artifact.file().place.as_str());
-    let marked = places.filter(|place| !is_vendored(place));
+    let packed = reader.unpacked.values().filter(|file| relevance::may_set(&file.text, project));
+    let marked = places.chain(packed.map(|file| file.place.as_str()));
+    let marked = marked.filter(|place| !is_vendored(place));
     let marked = marked.filter_map(|place| chart_around(place, project.files));
     let folders = Vec::from_iter(marked.collect::<BTreeSet<_>>());
     if folders.is_empty() {

@@ -89,11 +89,12 @@ pub(super) fn of(
 fn known_keys(chart: &Chart, reader: &Reader) -> HashSet<String> {
     let files = chart.templates.iter().map(|own| &own.template);
     let all = files.flat_map(|file| file.definitions.iter().map(|(_, body)| body).chain([file]));
-    let looked_up =
-        all.flat_map(|template| template.mentions.windows(2)).filter_map(|pair| match pair {
-            [Mention::Key(owner), Mention::Key(key)] if owner == "Values" => Some(key.clone()),
-            _ => None,
-        });
+    let keys = all.flat_map(|template| &template.mentions).filter_map(|mention| match mention {
+        Mention::Key(key) => Some(key),
+        _ => None,
+    });
+    let pairs = keys.clone().zip(keys.skip(1));
+    let looked_up = pairs.filter(|(owner, _)| *owner == "Values").map(|(_, key)| key.clone());
     let subcharts = chart.dependencies.iter().map(|dependency| dependency.name.to_string());
     looked_up.chain(subcharts).chain(default_keys(&chart.folder, reader)).collect()
 }

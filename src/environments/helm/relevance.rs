@@ -1,11 +1,12 @@
 //! Which of a chart's templates can write kubelet settings. The others are not run.
 //!
-//! A template can if it has a marker, or names something that has one: a named template, a key of
-//! the values, or the chart's files.
+//! A template can if its own text may set a kubelet up, or if it takes in something whose text may: a
+//! named template, one of the values, or the chart's files.
 
 use foldhash::{HashMap, HashSet};
 
 use super::chart::Chart;
+use super::documents::Reader;
 use crate::environments::Project;
 use crate::files::display_name;
 use crate::syntax::Value;
@@ -30,21 +31,17 @@ struct Unit<'a> {
 
 impl Relevance {
     /// `values` are all that any release gives to the chart.
-    pub fn of<'a>(
-        chart: &Chart,
-        values: impl Iterator<Item = &'a Value>,
-        project: &Project,
-    ) -> Self {
-        let family = chart.family();
-        let units = units(&family, project);
+    pub fn of<'a>(chart: &Chart, values: impl Iterator<Item = &'a Value>, reader: &Reader) -> Self {
+        let (family, project) = (chart.family(), reader.project);
+        let units = units(&family, reader);
         let mut users: HashMap<&Mention, Vec<usize>> = HashMap::default();
         for (index, unit) in units.iter().enumerate() {
             unit.template.mentions.iter().for_each(|one| users.entry(one).or_default().push(index));
         }
         let mut marked = HashSet::default();
-        values.for_each(|tree| marked_keys(tree, project, &mut marked));
+        values.for_each(|tree| _ = has_settings(tree, project, &mut marked));
         let mut files = family.iter().flat_map(|chart| &chart.files);
-        if files.any(|(_, place)| project.artifacts.marked_at(&display_name(place)).is_some()) {
+        if files.any(|(_, place)| reader.is_marked(&display_name(place))) {
             marked.insert(Mention::Key("Files".into()));
         }
         let users_of = |mention: &Mention| users.get(mention).cloned().unwrap_or_default();
@@ -91,29 +88,74 @@ impl Relevance {
     }
 }
 
-fn units<'a>(family: &[&'a Chart], project: &Project) -> Vec<Unit<'a>> {
-    let mut units = Vec::new();
+fn units<'a>(family: &[&'a Chart], reader: &Reader) -> Vec<Unit<'a>> {
+    let (mut units, project) = (Vec::new(), reader.project);
     for (chart, own) in
         family.iter().flat_map(|chart| chart.templates.iter().map(move |own| (chart, own)))
     {
-        let is_marked = project.artifacts.marked_at(&own.file.place).is_some();
+        let is_marked = reader.is_marked(&own.file.place);
         if chart.prints(own) {
             let name = Err(own.file.name.as_str());
-            units.push(Unit { template: &own.template, name, has_marker: is_marked });
+            // Its name may say what it is if no kind does, or the fields that it starts with.
+            let has_marker = is_marked
+                && ((project.has_marker)(&own.path) && !own.file.text.contains("\nkind: ")
+                    || !(project.has_marker)(&own.file.text)
+                    || may_set(&own.template.literals, project));
+            units.push(Unit { template: &own.template, name, has_marker });
         }
         units.extend(own.template.definitions.iter().map(|(name, template)| Unit {
             template,
             name: Ok(name),
-            has_marker: is_marked && (project.has_marker)(&template.text),
+            has_marker: is_marked && may_set(&template.literals, project),
         }));
     }
     units
 }
 
-/// The keys that lead to a marker, or have one.
-fn marked_keys(tree: &Value, project: &Project, found: &mut HashSet<Mention>) {
-    for entry in tree.entries().iter().filter(|entry| (project.has_marker)(entry.span().source())) {
-        found.insert(Mention::Key(entry.key.to_string()));
-        marked_keys(&entry.value, project, found);
+/// Whether a value may write settings. Notes the key of each value in it that may.
+fn has_settings(tree: &Value, project: &Project, found: &mut HashSet<Mention>) -> bool {
+    let mut has_any = tree.as_text().is_some_and(|text| may_set(text, project));
+    for item in tree.items() {
+        has_any |= has_settings(item, project, found);
     }
+    for entry in tree.entries().iter().filter(|entry| (project.has_marker)(entry.span().source())) {
+        let is_marked = (project.has_marker)(&format!("{}: ", entry.key));
+        if has_settings(&entry.value, project, found) || is_marked {
+            found.insert(Mention::LastKey(entry.key.to_string()));
+            has_any = true;
+        }
+    }
+    has_any
+}
+
+/// Whether text has a marker that is more than the kubelet's name in a sentence, a label or a metric.
+pub(super) fn may_set(text: &str, project: &Project) -> bool {
+    let has_marker = project.has_marker;
+    let mut lines = text.split_inclusive('\n');
+    has_marker(text)
+        && lines.any(|line| match line.contains("ubelet") {
+            true => {
+                line.match_indices("ubelet").any(|(at, _)| is_put_to_use(line, at))
+                    || has_marker(&line.replace("ubelet", ""))
+            }
+            false => has_marker(line),
+        })
+}
+
+/// Whether the word around an offset is a key, an option, a kind, a file or a command.
+fn is_put_to_use(line: &str, at: usize) -> bool {
+    let is_inside = |letter: char| letter.is_alphanumeric() || "_-./+".contains(letter);
+    let start = line[..at].trim_end_matches(is_inside).len();
+    let rest = line[at..].trim_start_matches(is_inside);
+    let word = &line[start..line.len() - rest.len()];
+    let next = rest.trim_start_matches(['"', '\'']).trim();
+    let is_key =
+        next.starts_with('=') || next.starts_with(": ") || next == ":" || rest.starts_with("\":");
+    let is_file = |part: &str| part.split(['.', '-']).any(|name| name == "kubelet");
+    let is_command = matches!(next, "" | "\\") || next.starts_with(['-', '$', '{', ',', ']']);
+    is_key
+        || word.starts_with("--")
+        || word.contains("KubeletConfig")
+        || word.contains('/') && word.split('/').any(is_file)
+        || is_file(word) && is_command
 }

@@ -14,7 +14,7 @@ use super::objects::runs;
 use super::references::References;
 use super::release::Release;
 use super::releases::{self, whole_file};
-use super::relevance::Relevance;
+use super::relevance::{Relevance, may_set};
 use super::values::Instance;
 use super::{MANIFEST, in_chart};
 use crate::artifacts::{Artifact, unchecked};
@@ -56,7 +56,7 @@ pub(super) fn of_chart(
     if releases.is_empty() {
         return Rendered::default();
     }
-    let relevance = Relevance::of(&chart, inputs(&chart, &releases).into_iter(), reader.project);
+    let relevance = Relevance::of(&chart, inputs(&chart, &releases).into_iter(), reader);
     // A file that only may be the chart's values is worth a rendering if it could change one.
     releases.retain(|release| {
         let mut entries = release.layers.iter().flat_map(|layer| layer.tree.entries());
@@ -146,7 +146,7 @@ impl Job<'_> {
         for release in releases {
             let instance = self.instance(release);
             each_leaf(&instance.values, &mut |leaf| _ = kept.insert(id(&leaf.span)));
-            let rendering = self.render(release, &instance, false)?.unwrap_or_default();
+            let rendering = self.render(release, &instance, None)?.unwrap_or_default();
             let version = version_among(&instance.values);
             let likeness = (
                 fingerprint(rendering.artifacts.iter().map(|artifact| &artifact.text)),
@@ -172,7 +172,8 @@ impl Job<'_> {
         for (environment, releases) in &mut distinct {
             let instance = self.instance(releases[0]);
             // Helm itself may stop in such a branch, so a limit there is no failure.
-            let forced = || self.render(releases[0], &instance, true).ok()?;
+            let mut exhausted = HashSet::default();
+            let forced = || self.render(releases[0], &instance, Some(&mut exhausted)).ok()?;
             environment.branches = std::iter::from_fn(forced).take(MAX_FORCED_RENDERINGS).collect();
             if environment.branches.is_empty() {
                 break;
@@ -227,29 +228,35 @@ impl Job<'_> {
         self.reader.file(place).map(|file| Text::of_file(&file))
     }
 
-    /// With `forces_arms`, it has only the templates in which that made a difference.
+    /// If it is given the templates whose arms are `exhausted`, it forces those of the others, and has
+    /// only the templates in which that made a difference.
     fn render(
         &self,
         release: &Release,
         instance: &Instance,
-        forces_arms: bool,
+        mut exhausted: Option<&mut HashSet<String>>,
     ) -> Result<Option<Rendering>, String> {
+        let forces_arms = exhausted.is_some();
         let load = |place: &Path| self.load(place);
         let mode = Mode { expects_more_values: !release.is_whole, forces_arms };
         let mut machine = Machine::new(&self.library, &load, mode);
         let mut runs = runs(&mut machine, release, instance);
         runs.retain(|run| {
             let name = &run.own.file.name;
-            (self.relevance.has(name) || self.relevance.mutates(name))
+            let is_exhausted = exhausted.as_ref().is_some_and(|all| all.contains(&run.path));
+            (self.relevance.has(name) && !is_exhausted || self.relevance.mutates(name))
                 && (forces_arms || run.off.is_none())
         });
         sort::by_key(&mut runs, |run| in_helms_order(&run.path));
+        // No template comes after these to see their changes.
+        while runs.pop_if(|run| !self.relevance.has(&run.own.file.name)).is_some() {}
         let (mut artifacts, mut has_any) = (Vec::new(), !forces_arms);
         for run in runs {
             let text = run.render(&mut machine);
             let text = text.map_err(|PastLimit(limit)| format!("{} {limit}", run.own.file.name))?;
             let files = machine.take_filled_files();
             if machine.take_has_forced() != forces_arms || !self.relevance.has(&run.own.file.name) {
+                exhausted.iter_mut().for_each(|all| _ = all.insert(run.path.clone()));
                 continue;
             }
             has_any = true;
@@ -293,7 +300,7 @@ impl Job<'_> {
         let marked = files.filter(|own| project.artifacts.marked_at(&own.file.place).is_some());
         let mut unused: Vec<_> = marked
             .flat_map(|own| own.template.definitions.iter().map(move |(_, body)| (own, body)))
-            .filter(|(_, body)| !body.has_run() && (project.has_marker)(&body.text))
+            .filter(|(_, body)| !body.has_run() && may_set(&body.literals, project))
             .collect();
         // One that includes others comes before them, and so gives them their place.
         sort::by_key(&mut unused, |(_, body)| {

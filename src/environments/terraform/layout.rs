@@ -38,7 +38,12 @@ struct Outline {
 }
 
 impl Layout {
-    pub fn of(project: &Project, modules: &Modules) -> Self {
+    /// `is_wanted` tells the files that matter by themselves, by their places.
+    pub fn of(
+        project: &Project,
+        modules: &Modules,
+        is_wanted: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Self {
         let is_ours = |place: &&Path| {
             let place = place.to_string_lossy();
             is_module_file(&place) || is_var_file(&place) || ending(&place) == "hcl"
@@ -48,11 +53,10 @@ impl Layout {
         if places.is_empty() {
             return Self::default();
         }
-        let data = Data::of(project);
         let outlines = project.files.glance(&places, |file| {
             let (place, text) = (display_name(file.place), String::from_utf8_lossy(file.text));
             let is_marked =
-                project.artifacts.marked_at(&place).is_some() || data.may_be_read_by(&place, &text);
+                is_wanted(&place) || modules.data_files().may_be_read_by_file(&place, &text);
             let outline = Outline { is_marked, ..outline(&place, &text, modules) };
             Some((place, outline))
         });
@@ -177,36 +181,4 @@ fn outline(place: &str, text: &str, modules: &Modules) -> Outline {
         modules.folder_at(parent(place), quoted.strip_prefix('"')?.split('"').next()?)
     };
     Outline { calls: after("source").filter_map(source).collect(), names, is_marked: false }
-}
-
-/// The other files with a marker, which a module may read or render.
-struct Data<'a> {
-    names: HashSet<&'a str>,
-    /// Those that have such a file in or below them.
-    folders: HashSet<&'a str>,
-}
-
-impl<'a> Data<'a> {
-    fn of(project: &'a Project) -> Self {
-        let marked =
-            project.artifacts.marked().iter().map(|artifact| artifact.file().place.as_str());
-        let places = marked.filter(|place| !is_module_file(place) && !is_var_file(place));
-        Self {
-            names: places.clone().map(base_name).collect(),
-            folders: places.flat_map(|place| ancestors(place).take(REACH)).collect(),
-        }
-    }
-
-    /// It names one, or it has one below it and reads a file whose name it works out.
-    fn may_be_read_by(&self, place: &str, text: &str) -> bool {
-        let calls = || text.match_indices("file(").chain(text.match_indices("filebase64("));
-        let is_computed = |(at, call): (usize, &str)| {
-            let path = text[at + call.len()..].trim_start().strip_prefix('"');
-            let path = path.and_then(|rest| rest.split('"').next());
-            path.is_none_or(|path| path.trim_start_matches("${path.").contains("${"))
-        };
-        calls().next().is_some()
-            && (text.split(['/', '"']).any(|word| self.names.contains(word))
-                || self.folders.contains(parent(place)) && calls().any(is_computed))
-    }
 }

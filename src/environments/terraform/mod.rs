@@ -4,6 +4,7 @@
 mod commands;
 mod documents;
 mod layout;
+pub(super) mod resources;
 mod roots;
 mod sinks;
 
@@ -50,7 +51,9 @@ struct Survey<'a> {
 
 fn render(project: &Project) -> Rendered {
     let modules = Modules::new(project.files, project.artifacts);
-    let survey = Survey { layout: Layout::of(project, &modules), project, modules };
+    let layout =
+        Layout::of(project, &modules, &|place| project.artifacts.marked_at(place).is_some());
+    let survey = Survey { layout, project, modules };
     let mut rendered = Rendered::default();
     let roots = roots::find(&survey, &mut rendered.findings);
     let mut known = HashMap::<_, usize>::default();

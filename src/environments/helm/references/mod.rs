@@ -1,10 +1,13 @@
 //! A reference is a place where the project deploys a chart: an Argo CD Application, a Flux
-//! HelmRelease, a helmfile's release or a `helm` command.
+//! HelmRelease, a helmfile's release, a kustomization's `helmCharts`, Terraform's `helm_release` or a
+//! `helm` command.
 
 mod argo;
 mod commands;
 mod flux;
 mod helmfile;
+mod kustomize;
+mod terraform;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -22,6 +25,7 @@ use crate::files::path::{base_name, ending, parent};
 use crate::files::{Glance, display_name};
 use crate::parallel;
 use crate::syntax::{Data, HOLE, SourceFile, Span, Text, Value};
+use crate::terraform::is_module_file;
 
 pub(super) struct References {
     all: Vec<Reference>,
@@ -101,12 +105,18 @@ pub(super) fn find(
     };
     let places: Vec<_> =
         files.all().iter().map(|place| place.as_path()).filter(is_candidate).collect();
-    let words = [argo::MARKER, flux::MARKER, helmfile::MARKER].map(memmem::Finder::new);
+    let words =
+        [argo::MARKER, flux::MARKER, helmfile::MARKER, kustomize::MARKER].map(memmem::Finder::new);
     let look = |file: &Glance| {
         let place = display_name(file.place);
         let is_yaml = matches!(ending(&place), "yaml" | "yml" | "gotmpl");
         let has_word = is_yaml && words.iter().any(|word| word.find(file.text).is_some());
-        let refers = has_word || commands::may_be_in(file.text);
+        let has = |word: &str| memmem::find(file.text, word.as_bytes()).is_some();
+        // A module is evaluated only if it names one of the charts.
+        let is_terraforms = is_module_file(&place)
+            && has(terraform::MARKER)
+            && charts.keys().any(|folder| has(base_name(folder)));
+        let refers = has_word || is_terraforms || commands::may_be_in(file.text);
         let is_loose =
             is_yaml && has_only(keys, file.text) && chart_around(&place, files).is_none();
         ((refers || is_loose) && file.excess.is_none()).then(|| (file.keep(), refers, is_loose))
@@ -119,10 +129,13 @@ pub(super) fn find(
         found.extend(helmfile::references(file, reader));
         let objects = objects(file, reader);
         found.extend(objects.iter().flat_map(|object| argo::references(object, reader)));
+        found.extend(objects.iter().flat_map(|object| kustomize::references(object, reader)));
         (found, objects.into_iter().filter(flux::is_release).collect::<Vec<_>>())
     };
     let (found, of_flux): (Vec<_>, Vec<_>) = parallel::map(&referring, of_file).into_iter().unzip();
     let mut all = [found.concat(), flux::references(&of_flux.concat(), reader)].concat();
+    let in_modules = referring.iter().copied().filter(|file| is_module_file(&file.place));
+    all.extend(terraform::references(&Vec::from_iter(in_modules), reader));
     all.retain(
         |one| !matches!(&one.target, Target::Folder(folder) if !charts.contains_key(folder)),
     );
@@ -139,7 +152,8 @@ fn has_only(keys: &HashSet<String>, text: &[u8]) -> bool {
 
 /// A file's Kubernetes objects, if some may be references. Those of a template have holes.
 fn objects(file: &Arc<SourceFile>, reader: &Reader) -> Vec<Value> {
-    if ![argo::MARKER, flux::MARKER].iter().any(|word| file.text.contains(word)) {
+    if ![argo::MARKER, flux::MARKER, kustomize::MARKER].iter().any(|word| file.text.contains(word))
+    {
         return Vec::new();
     }
     let files = reader.project.files;

@@ -17,11 +17,19 @@ const MUTATORS: [&str; 6] =
 impl Template {
     /// `None` if Go would not parse it, or it nests too deep.
     pub fn parse(text: &Text) -> Option<Self> {
-        let (definitions, mentions) = Default::default();
-        let mut parser = Parser { text, at: 0, depth: 0, tag_start: 0, definitions, mentions };
+        let (definitions, mentions, literals) = Default::default();
+        let mut parser =
+            Parser { text, at: 0, depth: 0, tag_start: 0, definitions, mentions, literals };
         let (body, Stop::Eof) = parser.actions()? else { return None };
-        let Parser { definitions, mentions, .. } = parser;
-        Some(Self { text: text.clone(), body, definitions, mentions, has_run: false.into() })
+        let Parser { definitions, mentions, literals, .. } = parser;
+        Some(Self {
+            text: text.clone(),
+            body,
+            definitions,
+            mentions,
+            literals,
+            has_run: false.into(),
+        })
     }
 }
 
@@ -33,6 +41,7 @@ struct Parser<'a> {
     tag_start: usize,
     definitions: Vec<(Text, Arc<Template>)>,
     mentions: Vec<Mention>,
+    literals: String,
 }
 
 /// What ends a list of actions. The parser stands after the keyword.
@@ -125,6 +134,7 @@ impl<'a> Parser<'a> {
             literal = literal.trim_end_matches(SPACE);
             self.at += 2;
         }
+        self.literals.extend([literal, if has_tag { "{}" } else { "" }]);
         // An edit across this character would take the tag before it too.
         let guarded =
             if follows_tag { literal.chars().next().map_or(0, char::len_utf8) } else { 0 };
@@ -164,11 +174,13 @@ impl<'a> Parser<'a> {
     fn definition_body(&mut self, name: Text) -> Option<()> {
         self.close()?;
         let (start, outer) = (self.at, std::mem::take(&mut self.mentions));
+        let written = self.literals.len();
         let (body, Stop::End) = self.nested(Self::actions)? else { return None };
         let text = self.text.slice(start..self.tag_start);
         let mentions = std::mem::replace(&mut self.mentions, outer);
+        let (definitions, literals) = (Vec::new(), self.literals.split_off(written));
         let template =
-            Template { text, body, definitions: Vec::new(), mentions, has_run: false.into() };
+            Template { text, body, definitions, mentions, literals, has_run: false.into() };
         self.definitions.push((name, Arc::new(template)));
         self.close().map(drop)
     }
@@ -259,7 +271,10 @@ impl<'a> Parser<'a> {
             }
             '"' | '`' => {
                 let text = self.string()?;
-                self.mentions.push(Mention::Key(text.to_string()));
+                self.mentions.extend(
+                    [Mention::Key, Mention::LastKey].map(|as_key| as_key(text.to_string())),
+                );
+                self.literals.extend([" ", &text, "{}"]);
                 Start::String(text)
             }
             '$' => {
@@ -282,6 +297,7 @@ impl<'a> Parser<'a> {
             fields.extend(Some(self.name().to_owned()).filter(|name| !name.is_empty()));
         }
         self.mentions.extend(fields.iter().cloned().map(Mention::Key));
+        self.mentions.extend(fields.last().cloned().map(Mention::LastKey));
         Some(Term { start, fields, span: self.span_from(from) })
     }
 

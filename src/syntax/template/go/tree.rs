@@ -13,6 +13,8 @@ pub struct Template {
     pub definitions: Vec<(Text, Arc<Template>)>,
     /// What its tags name, less those of its definitions.
     pub mentions: Vec<Mention>,
+    /// Its literal text and its strings, with a `{}` for each tag.
+    pub literals: String,
     pub(super) has_run: AtomicBool,
 }
 
@@ -20,6 +22,8 @@ pub struct Template {
 pub enum Mention {
     /// A field or a string, either of which may be a key.
     Key(String),
+    /// A key that no further one follows, so that all of its value may be written.
+    LastKey(String),
     /// A named template.
     Template(String),
     /// It runs a template that only evaluation can name.

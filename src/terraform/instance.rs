@@ -189,7 +189,7 @@ impl<'a> Plan<'a> {
         instance.remembered(format!("var.{name}"), run, at, || {
             let given = self.given(instance, name);
             let Some(block) = instance.module.variable(name) else {
-                return given.unwrap_or_else(|| Value::unknown(Unknown::Input(at.clone()), at));
+                return given.unwrap_or_else(|| undeclared(&instance.module, at));
             };
             self.within(instance, |evaluator| declared(evaluator, block, given))
         })
@@ -197,7 +197,7 @@ impl<'a> Plan<'a> {
 
     pub fn local(&self, instance: &Rc<Instance>, name: &str, at: &Span) -> Value {
         let Some(expression) = instance.module.local(name) else {
-            return Value::unknown(Unknown::Input(at.clone()), at);
+            return undeclared(&instance.module, at);
         };
         self.disk.run.reach(&expression.span);
         instance.remembered(format!("local.{name}"), self.disk.run, at, || {
@@ -234,4 +234,10 @@ fn declared(evaluator: &mut Evaluator, block: &Block, given: Option<Value>) -> V
         }
     }
     evaluator.convert(&value, constraint)
+}
+
+/// A name that none of a module's files declares, as far as they parse.
+fn undeclared(module: &Module, at: &Span) -> Value {
+    let malformed = module.errors.first().map(|error| Unknown::Malformed(error.span.clone()));
+    Value::unknown(malformed.unwrap_or_else(|| Unknown::Input(at.clone())), at)
 }

@@ -100,7 +100,7 @@ impl Plan<'_> {
             ))
         };
         let mut outputs = Map::of(module.outputs(wanted).filter_map(output));
-        let unread = module.errors.first().map(|error| Unknown::Input(error.span.clone()));
+        let unread = module.errors.first().map(|error| Unknown::Malformed(error.span.clone()));
         outputs.rest = unread.map(|reason| Value::unknown(reason, at));
         Value::map(outputs, at)
     }

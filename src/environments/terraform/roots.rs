@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::commands::{self, Command, Given};
 use super::{Survey, past_limit};
-use crate::artifacts::unchecked;
+use crate::artifacts::UNCHECKED_SETTINGS;
 use crate::files::path::{base_name, below, parent};
 use crate::finding::Finding;
 use crate::kubelet::Guess;
@@ -71,10 +71,16 @@ pub(super) fn find(survey: &Survey, findings: &mut Vec<Finding>) -> Vec<Root> {
         parallel::map(&relevant, |folder| modules.get(folder)).into_iter().flatten(),
     );
     let units = parallel::map(&layout.units, |place| unit(survey, place));
-    if !relevant.is_empty() {
-        let left_out = layout.units.iter().zip(&units).filter(|(_, unit)| unit.is_none());
-        findings.extend(left_out.filter_map(|(place, _)| unparsed_unit(survey, place)));
-    }
+    // Any value of these may become a kubelet's setting. Nothing tells which module such a unit deploys.
+    let left_out = layout.units.iter().zip(&units).filter(|(_, unit)| unit.is_none());
+    let of_units = left_out.filter(|_| !relevant.is_empty()).filter_map(|(place, _)| {
+        survey.project.artifacts.of(&modules.file(place)?).hcl().as_ref().err().cloned()
+    });
+    let errors = relevant.iter().flat_map(|module| module.errors.clone()).chain(of_units);
+    findings.extend(errors.map(|error| {
+        let message = format!("this file is not checked: it does not parse ({})", error.message);
+        UNCHECKED_SETTINGS.at(error.span, message)
+    }));
     let (mut roots, unit_files): (Vec<_>, Vec<_>) = units.into_iter().flatten().unzip();
     // A `terragrunt.hcl` that another one includes is no unit.
     let shared: HashSet<_> = unit_files.iter().flatten().map(|file| file.id).collect();
@@ -135,15 +141,6 @@ fn unit(survey: &Survey, place: &str) -> Option<(Root, Vec<Arc<SourceFile>>)> {
     let others = unit.files().into_iter().filter(|other| other.id != file.id).collect();
     let folder = within_project(survey, parent(place));
     Some((Root { module, unit: Some(file), options, folder, ..Root::default() }, others))
-}
-
-/// Nothing tells which module such a unit deploys, so it may be one with kubelet settings.
-fn unparsed_unit(survey: &Survey, place: &str) -> Option<Finding> {
-    let error = survey.project.artifacts.of(&survey.modules.file(place)?).hcl().clone().err()?;
-    let mut finding = unchecked(error.span, "");
-    finding.message =
-        format!("this unit's inputs are not checked: it does not parse ({})", error.message);
-    Some(finding)
 }
 
 /// The modules that are deployed by themselves. One that only its own examples call is among them,

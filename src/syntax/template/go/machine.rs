@@ -136,10 +136,11 @@ impl<'a> Machine<'a> {
         is_from_set: &dyn Fn(&Value) -> bool,
         faults: &[&Span],
     ) -> Operand {
-        let why_unknown = &|span: &Span| match faults.contains(&span) {
-            true => Unknown::Malformed(span.clone()),
-            false => Unknown::Remote(span.clone()),
-        };
+        let why_unknown =
+            &|span: &Span| match faults.iter().any(|fault| fault.order() == span.order()) {
+                true => Unknown::Malformed(span.clone()),
+                false => Unknown::Remote(span.clone()),
+            };
         self.heap.import(tree, &Reading { is_input: true, keeps_integer: is_from_set, why_unknown })
     }
 

@@ -20,6 +20,7 @@ pub(super) const SOURCE: Source = Source {
 };
 
 const OPTION: &str = "--extra-config";
+const VERSION: &str = "--kubernetes-version";
 const INPUT: &str = "extra-config";
 
 /// It builds on kubeadm.
@@ -49,7 +50,10 @@ fn read(selected: &[Selected], _: &Context, found: &mut Found) {
                 let values = command.assignments.iter().filter_map(|it| it.cut('='));
                 let is_run =
                     command.words.first().is_some_and(|it| *it != "echo" && *it != "printf");
-                let words = command.words.iter().filter(|_| is_run).cloned();
+                // Options that start a command were cut off from minikube's, so it gets no version.
+                let is_cut_off = command.words.first().is_some_and(|word| word.starts_with("--"));
+                let is_meant = |word: &&Text| is_run && !(is_cut_off && word.starts_with(VERSION));
+                let words = command.words.iter().filter(is_meant).cloned();
                 values.flat_map(|(_, value)| shell::words(&value)).chain(words).collect()
             }
             Part::Value(_, value) => {
@@ -91,8 +95,7 @@ fn node(words: &[Text]) -> Option<Node> {
         node = kubeadm::KUBEADM.node(&anchor.file.name, anchor.clone());
         MINIKUBE.add_defaults(&mut node);
     }
-    node.version =
-        option_value(words, "--kubernetes-version").and_then(|text| Stated::parse(&text));
+    node.version = option_value(words, VERSION).and_then(|text| Stated::parse(&text));
     let gates = option_value(words, "--feature-gates").filter(|it| !it.is_empty());
     let mut args = Vec::new();
     for setting in &settings {

@@ -67,7 +67,7 @@ impl<'a, T: Send> Reading<'a, T> {
         let rendered = self.render(&claims);
         let offers: Vec<_> =
             rendered.environments.iter().flat_map(|one| self.offers_of(one)).collect();
-        let of_environments = Scan::join(parallel::map(&offers, |offer| {
+        let scans = parallel::map(&offers, |offer| {
             let mut scan = Scan::new();
             self.by_rank(offer, Rank::OF_ARTIFACTS, &claims, &mut Claims::default(), &mut scan);
             // Branches alone leave their file to be read as it stands.
@@ -75,7 +75,14 @@ impl<'a, T: Send> Reading<'a, T> {
                 scan.claims.clear();
             }
             scan
-        }));
+        });
+        let real = offers.iter().zip(&scans).filter(|(offer, _)| !offer.is_branch);
+        let of_real = real.flat_map(|(_, scan)| &scan.files).chain(&scan.files);
+        let mut read: HashSet<_> = of_real.map(|file| file.id).collect();
+        let mut of_environments = Scan::join(scans);
+        let dormant =
+            of_environments.in_branches.extract_if(.., |one| unchecked::is_unchecked(one));
+        let mut dormant = Vec::from_iter(dormant);
         let is_open = |span: &Span| !claims.has_all_of(&span.file);
         scan.findings.extend(rendered.findings.iter().filter(|one| is_open(&one.span)).cloned());
         claims.add(of_environments.claims.iter().chain(&rendered.claims).cloned());
@@ -83,13 +90,17 @@ impl<'a, T: Send> Reading<'a, T> {
 
         let replaced: HashSet<_> = rendered.replaced.iter().map(|file| file.id).collect();
         plain.artifacts.retain(|(artifact, _)| !replaced.contains(&artifact.file().id));
+        let earlier = scan.files.len();
         self.by_rank(&plain, Rank::OF_ARTIFACTS, &Claims::default(), &mut claims, &mut scan);
 
         let in_environments = offers.iter().filter(|offer| !offer.is_branch);
         let all = in_environments.chain([&plain]).flat_map(|offer| &offer.artifacts);
         let as_written = Vec::from_iter(plain.artifacts.iter().map(|(artifact, _)| *artifact));
-        let inputs = unchecked::unfollowed(&as_written, &claims);
-        scan.add(self.leftovers(all.map(|(artifact, _)| *artifact).collect(), inputs, &claims));
+        read.extend(scan.files[earlier..].iter().map(|file| file.id));
+        dormant.retain(|finding| !read.contains(&finding.span.file.id));
+        let others = [unchecked::unfollowed(&as_written, &claims), dormant].concat();
+        let artifacts = all.map(|(artifact, _)| *artifact).collect();
+        scan.add(self.leftovers(artifacts, others, &scan.findings, &claims));
         scan
     }
 
@@ -286,31 +297,34 @@ impl<'a, T: Send> Reading<'a, T> {
         } else if offer.is_branch {
             let findings = self.guarded(&file.name, || findings_in_branch(node, &node_options));
             scan.in_branches = findings.unwrap_or_default();
+            scan.in_branches.push(unchecked::dormant(node.anchor.clone()));
         } else {
             scan.results.extend(self.guarded(&file.name, || (self.visit)(node, &node_options)));
         }
         Scan { files, ..scan }
     }
 
-    /// What no source took. A file that several environments have is named once.
+    /// What no source took, and the `others`. A file is named once, if no `earlier` finding has.
     fn leftovers(
         &self,
         mut artifacts: Vec<&Artifact>,
-        inputs: Vec<Finding>,
+        others: Vec<Finding>,
+        earlier: &[Finding],
         claims: &Claims,
     ) -> Scan<T> {
         let files = self.context.files;
         artifacts.retain(|one| files.is_asked_for(one.file()) && !claims.has_all_of(one.file()));
         let is_owned = |text: &str| sources::ALL.iter().any(|source| (source.owns)(text));
         let mut scan = Scan::in_parallel(&artifacts, |artifact| {
-            let look = || unchecked::leftovers(artifact, claims, &is_owned);
+            let look = || unchecked::leftovers(artifact, claims, files, &is_owned);
             let findings = self.guarded(&artifact.file().name, look).unwrap_or_default();
             let judged = findings.iter().filter(|finding| !unchecked::is_unchecked(finding));
             let files = judged.map(|finding| finding.span.file.clone()).collect();
             Scan { files, findings, ..Scan::new() }
         });
-        scan.findings.extend(inputs.into_iter().filter(|one| files.is_asked_for(&one.span.file)));
-        let mut named = HashSet::default();
+        scan.findings.extend(others.into_iter().filter(|one| files.is_asked_for(&one.span.file)));
+        let earlier = earlier.iter().filter(|finding| unchecked::is_unchecked(finding));
+        let mut named: HashSet<_> = earlier.map(|finding| finding.span.file.id).collect();
         scan.findings.retain(|finding| {
             finding.span.is_users()
                 && (!unchecked::is_unchecked(finding) || named.insert(finding.span.file.id))

@@ -6,22 +6,12 @@ use proptest::prelude::{Rng, RngExt};
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::fixtures::Fixture;
-use crate::repo::Repo;
+use crate::repo::{NONE, Repo, config};
 
-/// Not `k3s` or `rke2`: a lone config in such a folder is laid over that installer's own.
-const FOLDERS: [&str; 12] = [
-    "dispatch",
-    "test",
-    "docs",
-    "examples",
-    "deprecated",
-    "k0s",
-    "kops",
-    "gke",
-    "eks",
-    "weeks",
-    "fixtures",
-    "values",
+#[rustfmt::skip]
+const FOLDERS: [&str; 20] = [
+    "dispatch", "patches", "test", "tests", "docs", "examples", "deprecated", "fixtures", "values", "weeks",
+    "k0s", "k3s", "rke2", "kops", "gke", "eks", "talos", "workers", "windows", "kubelet",
 ];
 const REMARKS: [&str; 5] = [
     "moved here from k0s and rke2; see the bootstrap patch",
@@ -76,4 +66,47 @@ fn names_comments_and_unrelated_files_change_no_error_or_warning() {
             .extend(differences.map(|finding| format!("{} in {prefix}: {finding}", fixture.name)));
     }
     assert!(changed.is_empty(), "{}", changed.join("\n"));
+}
+
+#[test]
+fn a_talos_patch_is_a_workers_by_its_label() {
+    let findings =
+        |name: &str, patch: &str| Repo::new().with(name, patch).findings("-k 1.33 --allow-empty");
+    let worker = "machine:\n  nodeLabels:\n    node-role.kubernetes.io/worker: ''\n";
+    assert_eq!(findings("a.yaml", worker), ["a.yaml:3 warning ignored-by-installer"]);
+    assert_eq!(findings("workers/a.yaml", &worker.replace("/worker", "/gpu")), NONE);
+    let shared = format!("{worker}cluster: {{allowSchedulingOnControlPlanes: true}}\n");
+    assert_eq!(findings("a.yaml", &shared), NONE);
+}
+
+#[test]
+fn only_a_roles_own_tests_are_set_aside() {
+    let findings = |top: &str| {
+        let repo = Repo::new()
+            .with("tasks/main.yml", "- template: {src: c.j2, dest: /var/lib/kubelet/config.yaml}\n")
+            .with("templates/c.j2", config("maxPods: {{ pods | default(1) }}\n"))
+            .with(&format!("{top}/site.yml"), "- hosts: all\n  vars: {pods: -1}\n  roles: [k]\n");
+        for part in ["tasks/main.yml", "templates/c.j2"] {
+            repo.write(&format!("{top}/roles/k/{part}"), repo.read(part));
+        }
+        repo.findings("-k 1.34")
+    };
+    assert_eq!(findings("stages/tests"), ["stages/tests/site.yml:2 error out-of-range"]);
+    assert_eq!(findings("tests"), NONE);
+}
+
+#[test]
+fn a_project_past_the_limit_is_read_in_the_folders_above_and_says_so() {
+    let repo = Repo::new()
+        .with("versions.yml", "kubernetes_version: 1.35.0\n")
+        .with("nodes/kubelet", "KUBELET_EXTRA_ARGS=--pod-infra-container-image=pause:3.9\n")
+        .with("junk/0", "");
+    for number in 1..20_100 {
+        std::fs::File::create(repo.path(&format!("junk/{number}"))).unwrap();
+    }
+    let expected =
+        ["nodes/kubelet:1 info unchecked-settings", "nodes/kubelet:1 warning removed-flag"];
+    assert_eq!(repo.findings("nodes/kubelet"), expected);
+    repo.write(".kubelet-lint.yaml", "");
+    assert_eq!(repo.findings("nodes/kubelet"), expected[1..]);
 }

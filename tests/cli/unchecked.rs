@@ -1,10 +1,10 @@
 //! Settings that were seen and not judged are named.
 
-use crate::repo::{NONE, Repo};
+use crate::repo::{NONE, Repo, config};
 
 const PROGRAM: (&str, &str) = (
     "lib/nodes.ts",
-    "const a = 1;\nadd({ kubelet: { maxPods: 50 } });\nb(\"--node-labels=a=b\");\n",
+    "const a = 1;\nadd({ kubelet: pick({ maxPods: 50 }) });\nb(\"--node-labels=a=b\");\n",
 );
 
 fn findings((name, text): (&str, &str)) -> Vec<String> {
@@ -85,6 +85,9 @@ fn what_only_speaks_of_settings_is_silent() {
             "args.tf",
             "locals {\n  a = var.b ? \" --register-with-taints=${join(\",\", var.kubelet_taints)}\" : \"\"\n}\n",
         ),
+        ("values.yaml", "proxy:\n  logFormat: json\n  shutdownGracePeriod: 29s\n  cores: 2\n"),
+        ("a.env", "# for the kubelet\nAUTOSCALER=\"os=linux;kube_reserved=cpu=50m\"\n"),
+        ("a.go", "for i := range node.KubeletExtraArgs {\n\tuse(i)\n}\n"),
         ("variables.tf", "variable \"kubelet_extra_args\" {\n  default = \"\"\n}\n"),
     ] {
         assert_eq!(findings(file), NONE, "{}", file.0);
@@ -163,4 +166,91 @@ fn a_value_that_an_unknown_tool_fills_in_is_named_where_it_is_written() {
     let expected =
         ["config.yaml:4 info unresolved-value", "defaults.yaml:2 info unchecked-settings"];
     assert_eq!(repo.findings("-k 1.34"), expected);
+}
+
+#[test]
+fn a_copy_beside_its_original_is_silent() {
+    let repo = Repo::of("").with("all.yml.2025", "kubelet_max_pods: 110\n");
+    assert_eq!(repo.findings("-k 1.34"), ["all.yml.2025:1 info unchecked-settings"]);
+    assert_eq!(repo.with("all.yml", "a: 1\n").findings("-k 1.34"), NONE);
+}
+
+#[test]
+fn the_summary_counts_them_whichever_rules_are_selected() {
+    let repo = Repo::of("maxPods: {{ pods }}\n").with(PROGRAM.0, PROGRAM.1);
+    let report = repo.json("--select unknown-flag");
+    assert_eq!(report["findings"], serde_json::json!([]));
+    assert_eq!(["unchecked", "unresolved"].map(|key| &report["summary"][key]), [1; 2]);
+}
+
+const USER_DATA: &str = "resource \"aws_launch_template\" \"a\" {\n  user_data = \
+    \"/etc/eks/bootstrap.sh c --kubelet-extra-args '--max-pods=${PODS}'\"\n}\n";
+
+#[test]
+fn a_value_from_a_file_that_does_not_parse_says_so() {
+    let module = |pods: &str| USER_DATA.replace("PODS", pods);
+    let (of_variable, of_file) = (module("var.pods"), module("yamldecode(file(\"a.yaml\")).pods"));
+    let (jinja, go) = (config("maxPods: {{ pods }}\n"), config("maxPods: {{ .Values.pods }}\n"));
+    let (hcl, yaml) = ("pods = = 1\n", "pods: 1\n\tother: 2\n");
+    let variable = ("variables.tf", "variable \"pods\" {}\n");
+    let play =
+        "- hosts: all\n  tasks:\n  - template: {src: c.j2, dest: /var/lib/kubelet/config.yaml}\n";
+    for files in [
+        &[("terraform.tfvars", hcl), ("main.tf", &of_variable), variable][..],
+        &[("variables.tf", hcl), ("main.tf", &of_variable)],
+        &[("a.yaml", yaml), ("main.tf", &of_file)],
+        &[
+            ("group_vars/all.yml", yaml),
+            ("hosts", "[all]\na\n"),
+            ("site.yml", play),
+            ("c.j2", &jinja),
+        ],
+        &[
+            ("values.yaml", yaml),
+            ("Chart.yaml", "apiVersion: v2\nname: a\n"),
+            ("templates/c.yaml", &go),
+        ],
+    ] {
+        let repo = files.iter().fold(Repo::new(), |repo, (name, text)| repo.with(name, text));
+        let printed = repo.run("-k 1.30 --format short").stdout;
+        assert!(printed.contains(&format!("since {} does not parse", files[0].0)), "{printed}");
+    }
+}
+
+#[test]
+fn an_encrypted_var_file_leaves_only_its_values_unresolved() {
+    let repo = Repo::new()
+        .with("main.tf", USER_DATA.replace("PODS", "var.pods") + "variable \"pods\" {}\n")
+        .with("terraform.tfvars", b"\0GITCRYPT\0\xff\xfe");
+    assert_eq!(repo.findings("-k 1.30"), ["main.tf:2 info unresolved-value"]);
+    assert!(repo.run("-k 1.30 --format short").stdout.contains("since it is encrypted"));
+}
+
+#[test]
+fn a_caller_that_does_not_parse_is_named() {
+    let repo =
+        Repo::new().with("main.tf", "module \"n\" {\n  source = \"./n\"\n  pods = = -1\n}\n").with(
+            "n/main.tf",
+            USER_DATA.replace("PODS", "var.pods") + "variable \"pods\" { default = 9 }\n",
+        );
+    assert_eq!(repo.findings("-k 1.30"), ["main.tf:3 info unchecked-settings"]);
+}
+
+#[test]
+fn a_template_that_no_environment_writes_is_named() {
+    let task = "- template: {src: c.j2, dest: /var/lib/kubelet/config.yaml}\n  when: settings\n";
+    let repo = Repo::new()
+        .with("tasks/main.yml", task)
+        .with("defaults/main.yml", "settings: {}\n")
+        .with("templates/c.j2", config("{{ settings | to_nice_yaml }}\n"));
+    assert_eq!(repo.findings("-k 1.34"), ["templates/c.j2:1 info unchecked-settings"]);
+}
+
+#[test]
+fn options_that_a_comment_cuts_off_are_not_minikubes() {
+    let script = "minikube start \\\n  #--driver=kvm \\\n  --kubernetes-version=v1.13.3 \\\n  \
+        --extra-config=kubelet.max-pods=50\n";
+    let report = Repo::new().with("up.sh", script).json("");
+    assert_eq!(report["nodes"][0]["version_source"], serde_json::Value::Null);
+    assert_eq!(report["findings"][0]["rule"], "broken-continuation");
 }

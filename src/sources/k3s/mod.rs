@@ -17,7 +17,9 @@ use super::installer::{
 };
 use super::source::by_machine;
 use super::{Context, Found, Rank, Read, Source};
-use crate::artifacts::{Artifact, Content, Format, Part, Selected, Selector, config, key_lines};
+use crate::artifacts::{
+    Artifact, Content, Format, Part, Selected, Selector, config, key_lines, syntax_error,
+};
 use crate::files::path::{base_name, deployed_name};
 use crate::finding::{Finding, Severity};
 use crate::machine::File;
@@ -159,6 +161,9 @@ fn misplaced_in(artifact: &Artifact, installer: &Installer) -> Vec<Finding> {
     match artifact.content() {
         Content::Data(parsed) if main_file(name).is_some() || name.ends_with("config.yaml") => {
             let is_certain = CONFIG_FILES.iter().any(|it| name.contains(&format!("rancher/{it}")));
+            if let Some(error) = parsed.error.clone().filter(|_| is_certain && parsed.is_certain) {
+                return vec![syntax_error(error)];
+            }
             let Some(config) = parsed.documents.first() else { return Vec::new() };
             // A file of the repository is judged together with its drop-ins.
             let empty = empty_list(config.entries()).filter(|_| artifact.depth > 0);

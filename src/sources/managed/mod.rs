@@ -112,7 +112,7 @@ fn of_holder(selected: &Selected, holder: &Value, config: &Entry) -> Option<Node
     let is_for_gcloud = SYSTEM_CONFIG.iter().any(|key| holder.get(key).is_some());
     let is_certain = is_for_gcloud || names(&GKE_GROUPS);
     let is_alone = selected.document().is_some() && holder.entries().len() == 1;
-    let is_likely = is_alone && !base_name(selected.artifact.name()).contains("values");
+    let is_likely = is_alone && base_name(selected.artifact.name()) != "values.yaml";
     let gke = if is_for_gcloud { &gke::GCLOUD } else { &gke::API };
     ((is_certain || is_likely) && is_mostly_of(&gke::API, config)).then(|| {
         let mut node = gke::node(gke, config, place);

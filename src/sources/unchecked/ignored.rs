@@ -27,7 +27,8 @@ pub fn ignored(files: &Files) -> Vec<Finding> {
         let is_likely = ENDINGS.contains(&ending(&name)) && !is_vendored(&name);
         let file = Artifact::of_file(&is_likely.then(|| files.try_load(place))?.ok()?);
         let has_marker = lines::MARKERS.iter().any(|it| file.text.contains(it));
-        let place = (has_marker && !is_description(&file)).then(|| first_setting(&file.text))??;
+        let place =
+            (has_marker && !is_description(&file, files)).then(|| first_setting(&file.text))??;
         let reason =
             "a `.gitignore` matches this file, and there is no `.git` to say if it is tracked";
         Some(unchecked(place, reason).help("name it on the command line"))

@@ -10,7 +10,9 @@ use crate::syntax::{Entry, Span, Text, Value, template};
 
 /// Names each definition that a tag within a kubelet's settings may stand for.
 pub fn unfollowed(artifacts: &[&Artifact], claims: &Claims) -> Vec<Finding> {
-    let tags: HashMap<_, _> = artifacts.iter().flat_map(|one| tags(one, claims)).collect();
+    // A source that takes a whole file has followed its tags.
+    let templates = artifacts.iter().filter(|one| !claims.has_all_of(one.file()));
+    let tags: HashMap<_, _> = templates.flat_map(|one| tags(one, claims)).collect();
     let data = artifacts.iter().filter(|one| !tags.is_empty() && one.format() == Format::Data);
     // Ansible's variables are followed to where they go.
     let data = data.filter(|one| !may_define_variables(&one.file().place));

@@ -24,7 +24,7 @@ pub fn too_large(file: &Arc<SourceFile>, excess: &str, files: &Files) -> Option<
     }
     let is_silent = is_prose(&file.place)
         || head.contains("CustomResourceDefinition")
-        || is_description(&Artifact::of_text(file, head));
+        || is_description(&Artifact::of_text(file, head), files);
     let setting = (!is_silent).then(|| lines::settings(&text, Format::Other).next())??;
     Some(unchecked(setting.name.span(), excess).help("split the file"))
 }

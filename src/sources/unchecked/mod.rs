@@ -20,7 +20,9 @@ pub use lines::MARKERS;
 use crate::artifacts::{
     Artifact, Claims, Content, Format, MAX_NESTING, syntax_error, unchecked, unchecked_template,
 };
+use crate::files::Files;
 use crate::finding::Finding;
+use crate::syntax::Span;
 use description::is_description;
 use lines::Setting;
 
@@ -32,10 +34,11 @@ const MOST_LOOKED_AT: usize = 500;
 pub fn leftovers(
     file: &Artifact,
     claims: &Claims,
+    files: &Files,
     is_owned: &dyn Fn(&str) -> bool,
 ) -> Vec<Finding> {
     let (mut findings, mut first) = (Vec::new(), None::<Finding>);
-    let is_silent = LazyCell::new(|| is_description(file));
+    let is_silent = LazyCell::new(|| is_description(file, files));
     let mut pending = vec![file];
     while let Some(artifact) = pending.pop() {
         if artifact.format() == Format::Prose {
@@ -69,6 +72,12 @@ pub fn leftovers(
     findings
 }
 
+/// For a node that only a branch makes, which no environment takes.
+pub fn dormant(anchor: Span) -> Finding {
+    unchecked(anchor, "no input here turns on the branch that writes them")
+        .help("give inputs that do, with `--var-file`, `--values` or `-e`")
+}
+
 fn is_judged_whole(artifact: &Artifact, claims: &Claims) -> bool {
     matches!(artifact.format(), Format::Config | Format::Unit)
         && claims.touches_text(&artifact.text)
@@ -86,14 +95,7 @@ fn unjudged(artifact: &Artifact, claims: &Claims) -> Option<Finding> {
         }
         false => !holder::is_accounted_for(artifact, &setting.name, claims),
     };
-    let setting = lines::settings(&artifact.text, format).take(MOST_LOOKED_AT).find(is_unjudged);
-    let Some(setting) = setting else {
-        // Any input of a module may become a kubelet's setting.
-        let is_module = format == Format::Hcl && artifact.name() == artifact.file().place;
-        let error = error.filter(|_| is_module)?;
-        let reason = format!("this file does not parse ({})", error.message);
-        return Some(unchecked(error.span.clone(), &reason));
-    };
+    let setting = lines::settings(&artifact.text, format).take(MOST_LOOKED_AT).find(is_unjudged)?;
     let reason = match (format, error) {
         _ if setting.is_edit => "a command edits them in, and nothing is run here",
         _ if artifact.depth > MAX_NESTING => "they lie in too many wrappers",

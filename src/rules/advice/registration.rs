@@ -110,13 +110,15 @@ pub fn taints(config: &Config) -> Vec<Finding> {
             _ => continue,
         };
         let origin = taints.origin.part(&taint.span);
-        let message =
-            format!("the taint `{key}` in `{origin}` {fault}, so the API server rejects the node");
-        let mut finding = config.blame(&REJECTED_TAINT, &[&origin], message).help(advice);
         // Cluster API's Windows templates list it on purpose, so there the two may not both take effect.
-        if config.target.is_windows() && (key, effect) == CLOUD_TAINT {
-            finding = finding.severity(Severity::Info);
-        }
+        let is_in_doubt = config.target.is_windows() && (key, effect) == CLOUD_TAINT;
+        let rejects = if is_in_doubt { "may reject" } else { "rejects" };
+        let message = format!(
+            "the taint `{key}` in `{origin}` {fault}, so the API server {rejects} the node"
+        );
+        let severity = if is_in_doubt { Severity::Info } else { REJECTED_TAINT.severity };
+        let finding =
+            config.blame(&REJECTED_TAINT, &[&origin], message).severity(severity).help(advice);
         findings.push(
             other
                 .into_iter()

@@ -209,7 +209,7 @@ impl<'a> Library<'a> {
         places
             .iter()
             .filter_map(|place| self.variables(place))
-            .for_each(|one| all.append((*one).clone()));
+            .for_each(|loaded| all.append((*loaded).clone()));
         all
     }
 

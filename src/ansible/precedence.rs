@@ -239,16 +239,16 @@ impl Precedence<'_> {
     }
 
     /// The variables that Ansible itself gives.
-    fn supplied(&self, name: &str, place: &Span) -> Option<Value> {
+    fn supplied(&self, name: &str, span: &Span) -> Option<Value> {
         let folder = |folder: &str| format!("{ROOT}{folder}");
         let text = match name {
             GROUP_NAMES if self.host.members.is_some() => {
-                return Some(self.cohort.group_names(place));
+                return Some(self.cohort.group_names(span));
             }
             "groups" => {
-                let place = Text::supplied("Ansible", name).span();
+                let span = Text::supplied("Ansible", name).span();
                 let members = self.host.members?;
-                return Some(self.host.groups.get_or_init(|| members.value(&place)).clone());
+                return Some(self.host.groups.get_or_init(|| members.value(&span)).clone());
             }
             "ansible_managed" => "Ansible managed".into(),
             "playbook_dir" => folder(&self.folder),
@@ -257,27 +257,27 @@ impl Precedence<'_> {
             "role_name" | "ansible_role_name" => base_name(&self.roles().next()?.folder).into(),
             _ => return None,
         };
-        Some(jinja::string(Text::derived(text, place)))
+        Some(jinja::string(Text::derived(text, span)))
     }
 
     /// A variable for the Kubernetes version, unless it agrees with the one that the user told.
-    fn told_version(&self, name: &str, own: Option<&Binding>, place: &Span) -> Option<Value> {
+    fn told_version(&self, name: &str, own: Option<&Binding>, span: &Span) -> Option<Value> {
         let told = self.host.version.filter(|_| facts::names_version(name))?;
-        let (prefix, place) = match own {
+        let (prefix, span) = match own {
             Some(Binding::Written(own) | Binding::Evaluated(own)) => {
                 facts::version(own).filter(|stated| stated.value != told)?;
                 (if jinja::text(own).starts_with('v') { "v" } else { "" }, &own.span)
             }
-            None if name.ends_with("version") => ("", place),
+            None if name.ends_with("version") => ("", span),
             None => return None,
         };
-        Some(jinja::string(Text::derived(format!("{prefix}{told}.0"), place)))
+        Some(jinja::string(Text::derived(format!("{prefix}{told}.0"), span)))
     }
 }
 
 impl Names for Precedence<'_> {
-    fn get(&self, name: &str, place: &Span) -> Result<Binding, Gap> {
-        let of_host = |presence| Gap { reason: Unknown::Host(place.clone()), presence };
+    fn get(&self, name: &str, span: &Span) -> Result<Binding, Gap> {
+        let of_host = |presence| Gap { reason: Unknown::Host(span.clone()), presence };
         let own = self.defined(name);
         if is_hosts_own(name) && self.host.defined.contains(name)
             || self.has_new_groups && self.host.of_other_groups.contains(name)
@@ -293,26 +293,29 @@ impl Names for Precedence<'_> {
                 presence: Presence::Unseen,
             });
         }
-        if let Some(version) = self.told_version(name, own.as_ref(), place) {
+        if let Some(version) = self.told_version(name, own.as_ref(), span) {
             return Ok(Binding::Evaluated(version));
         }
-        own.or_else(|| self.supplied(name, place).map(Binding::Evaluated)).ok_or_else(|| match name
-        {
-            _ if OF_THE_HOST.contains(&name) || name == GROUP_NAMES => of_host(Presence::Present),
-            _ if name.starts_with("ansible_") => of_host(Presence::Unseen),
-            _ if self.cohort.has_hidden => {
-                let reason = match self.cohort.hidden_by.map(|file| file.errors.first()) {
-                    Some(Some(error)) => Unknown::Malformed(error.span.clone()),
-                    Some(None) => Unknown::Encrypted(place.clone()),
-                    None => Unknown::Input(place.clone()),
-                };
-                Gap { reason, presence: Presence::Optional }
-            }
-            _ => Gap {
-                reason: Unknown::Input(place.clone()),
-                presence: if self.is_open { Presence::Optional } else { Presence::Absent },
+        own.or_else(|| self.supplied(name, span).map(Binding::Evaluated)).ok_or_else(
+            || match name {
+                _ if OF_THE_HOST.contains(&name) || name == GROUP_NAMES => {
+                    of_host(Presence::Present)
+                }
+                _ if name.starts_with("ansible_") => of_host(Presence::Unseen),
+                _ if self.cohort.has_hidden => {
+                    let reason = match self.cohort.hidden_by.map(|file| file.errors.first()) {
+                        Some(Some(error)) => Unknown::Malformed(error.span.clone()),
+                        Some(None) => Unknown::Encrypted(span.clone()),
+                        None => Unknown::Input(span.clone()),
+                    };
+                    Gap { reason, presence: Presence::Optional }
+                }
+                _ => Gap {
+                    reason: Unknown::Input(span.clone()),
+                    presence: if self.is_open { Presence::Optional } else { Presence::Absent },
+                },
             },
-        })
+        )
     }
 
     fn file(&self, folder: &str, name: &str) -> Option<Text> {

@@ -111,7 +111,10 @@ impl Task {
 
     /// The keyword of its loop, and what that goes over.
     pub fn looped(&self) -> Option<&Entry> {
-        self.whole.entries().iter().find(|it| it.key == "loop" || it.key.starts_with("with_"))
+        self.whole
+            .entries()
+            .iter()
+            .find(|entry| entry.key == "loop" || entry.key.starts_with("with_"))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The name that was probably meant.
+//! "Did you mean": finds the known name that is nearest to a misspelt one.
 
 /// Whether two names differ only in case and in `-` and `_`.
 pub fn same_but_for_spelling(one: &str, other: &str) -> bool {

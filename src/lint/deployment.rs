@@ -20,7 +20,9 @@ pub fn explain(findings: &mut [Finding], node: &Node) {
         let place = std::iter::once(&finding.span).chain(&used);
         if let Some(condition) = place.filter_map(|span| trail.condition_around(span)).next() {
             under_condition(finding, condition);
-        } else if let Some(guess) = deployment.guess.as_ref().filter(|one| rests_on(finding, one)) {
+        } else if let Some(guess) =
+            deployment.guess.as_ref().filter(|guess| rests_on(finding, guess))
+        {
             suppose(finding, &guess.wording);
         }
         if let Some(used) = used {

@@ -43,8 +43,9 @@ impl Report {
         // Where one node takes a branch, the fault is that node's.
         let certain: HashSet<_> =
             findings.iter().filter(|_| !scan.in_branches.is_empty()).map(Fault::of).collect();
-        findings
-            .extend(scan.in_branches.drain(..).filter(|one| !certain.contains(&Fault::of(one))));
+        findings.extend(
+            scan.in_branches.drain(..).filter(|finding| !certain.contains(&Fault::of(finding))),
+        );
         sort::by(&mut findings, |one, other| {
             identity(one).cmp(&identity(other)).then(one.span.nesting.cmp(&other.span.nesting))
         });
@@ -62,7 +63,8 @@ impl Report {
             finding.environments.sort_unstable();
             finding.environments.dedup();
         }
-        let mut elsewhere = Vec::from_iter(findings.extract_if(.., |one| !scan.concerns(one)));
+        let mut elsewhere =
+            Vec::from_iter(findings.extract_if(.., |finding| !scan.concerns(finding)));
         elsewhere.retain(|finding| finding.severity == Severity::Error);
         Self {
             findings,

@@ -149,9 +149,9 @@ impl Project {
         let is_empty = scan.files.is_empty() && scan.results.is_empty();
         let (results, unjudged): (_, Vec<_>) =
             scan.results.into_iter().filter_map(|(_, result)| result).unzip();
-        let findings = unjudged.iter().flat_map(|one| &one.findings).chain(&scan.findings);
+        let findings = unjudged.iter().flat_map(|checked| &checked.findings).chain(&scan.findings);
         Visited {
-            omissions: Omissions::of(findings, unjudged.iter().map(|one| &one.node)),
+            omissions: Omissions::of(findings, unjudged.iter().map(|checked| &checked.node)),
             is_empty,
             results,
             findings: scan.findings,
@@ -235,7 +235,7 @@ impl Project {
         let commented = suppress::by_comments(&mut report, unused, |file| self.choices(file));
         report.suppressed += self.chosen(commented).len();
         report.unlisted =
-            report.findings.iter().filter(|one| self.is_unlisted(one)).cloned().collect();
+            report.findings.iter().filter(|finding| self.is_unlisted(finding)).cloned().collect();
         report.findings = self.chosen(report.findings);
         report.elsewhere = self.chosen(report.elsewhere);
         let mut stale = Vec::new();

@@ -29,21 +29,21 @@ impl<'a> Context<'a> {
     }
 
     /// The version that the user told for a place, or else one that is certain for it.
-    pub fn version(&self, place: &Span, installer: &str) -> Option<Version> {
+    pub fn version(&self, span: &Span, installer: &str) -> Option<Version> {
         let of_environment = || self.environment?.version.clone();
-        let stated = || of_environment().or_else(|| self.facts.stated_version(place, installer));
-        self.node_options(&place.file).version.or_else(|| Some(stated()?.value))
+        let stated = || of_environment().or_else(|| self.facts.stated_version(span, installer));
+        self.node_options(&span.file).version.or_else(|| Some(stated()?.value))
     }
 
     /// The same for an object that may state its `own`.
     pub fn version_of(
         &self,
         own: Option<&Stated<Version>>,
-        place: &Span,
+        span: &Span,
         installer: &str,
     ) -> Option<Version> {
-        let told = self.node_options(&place.file).version;
-        told.or(own.map(|stated| stated.value)).or_else(|| self.version(place, installer))
+        let told = self.node_options(&span.file).version;
+        told.or(own.map(|stated| stated.value)).or_else(|| self.version(span, installer))
     }
 
     /// The first name in the whole file around an artifact that has one of `parts` in it.
@@ -67,7 +67,8 @@ impl<'a> Context<'a> {
 
     /// A file as the environment has it. `None` if it has no marker, and so no kubelet settings.
     pub fn artifact(&self, place: &str) -> Option<&'a Artifact> {
-        let mut rendered = self.environment.iter().flat_map(|one| &one.rendering.artifacts);
+        let mut rendered =
+            self.environment.iter().flat_map(|environment| &environment.rendering.artifacts);
         let rendered = rendered.find(|artifact| artifact.file().place == place);
         rendered.or_else(|| self.artifacts.marked_at(place)).map(|artifact| &**artifact)
     }

@@ -47,9 +47,10 @@ fn read(selected: &[Selected], _: &Context, found: &mut Found) {
     for one in selected {
         let words = match one.part {
             Part::Command(command) => {
-                let values = command.assignments.iter().filter_map(|it| it.cut('='));
+                let values =
+                    command.assignments.iter().filter_map(|assignment| assignment.cut('='));
                 let is_run =
-                    command.words.first().is_some_and(|it| *it != "echo" && *it != "printf");
+                    command.words.first().is_some_and(|word| *word != "echo" && *word != "printf");
                 // Options that start a command were cut off from minikube's, so it gets no version.
                 let is_cut_off = command.words.first().is_some_and(|word| word.starts_with("--"));
                 let is_meant = |word: &&Text| is_run && !(is_cut_off && word.starts_with(VERSION));
@@ -57,7 +58,7 @@ fn read(selected: &[Selected], _: &Context, found: &mut Found) {
                 values.flat_map(|(_, value)| shell::words(&value)).chain(words).collect()
             }
             Part::Value(_, value) => {
-                Some(words_of(value)).filter(|it| !is_prose(it)).unwrap_or_default()
+                Some(words_of(value)).filter(|words| !is_prose(words)).unwrap_or_default()
             }
             Part::Whole => continue,
         };
@@ -96,7 +97,7 @@ fn node(words: &[Text]) -> Option<Node> {
         MINIKUBE.add_defaults(&mut node);
     }
     node.version = option_value(words, VERSION).and_then(|text| Stated::parse(&text));
-    let gates = option_value(words, "--feature-gates").filter(|it| !it.is_empty());
+    let gates = option_value(words, "--feature-gates").filter(|gates| !gates.is_empty());
     let mut args = Vec::new();
     for setting in &settings {
         match unless_placeholder(setting).cut('=') {

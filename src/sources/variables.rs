@@ -66,8 +66,8 @@ fn read(selected: &[Selected], context: &Context, found: &mut Found) {
             && !declares(&file.text, "")
             && (context.environment.is_none() || is_handed_on())
     };
-    for file in selected.iter().map(|one| one.artifact) {
-        let mut reader = Reader { found, assumption: guess::PASSED_ON };
+    for file in selected.iter().map(|selected| selected.artifact) {
+        let mut reader = Guesser { found, assumption: guess::PASSED_ON };
         if file.format() == Format::Hcl {
             inputs(file, &OWNERS).for_each(|input| reader.input(input));
         } else if may_be_ours(&file)
@@ -86,13 +86,15 @@ fn inputs<'a>(
     file: &'a Artifact,
     selectors: &[Selector],
 ) -> impl Iterator<Item = &'a Entry> + use<'a> {
-    let maps =
-        Selected::in_file(file, selectors).into_iter().filter(|one| one.artifact.path.is_none());
-    maps.filter_map(|one| one.value()).flat_map(Value::entries)
+    let maps = Selected::in_file(file, selectors)
+        .into_iter()
+        .filter(|selected| selected.artifact.path.is_none());
+    maps.filter_map(|selected| selected.value()).flat_map(Value::entries)
 }
 
 fn reserved_label(Entry { key, value, .. }: &Entry) -> Option<Finding> {
-    let label = value.entries().iter().find(|one| key == LABELS && label::is_reserved(&one.key))?;
+    let label =
+        value.entries().iter().find(|entry| key == LABELS && label::is_reserved(&entry.key))?;
     let reason = "the chart is not followed, and a kubelet that is given this label exits";
     Some(unchecked(label.key.span(), reason))
 }
@@ -150,12 +152,12 @@ fn are_plain_words(words: &str) -> Option<bool> {
     Some(has_flags)
 }
 
-struct Reader<'a> {
+struct Guesser<'a> {
     found: &'a mut Found,
     assumption: &'static str,
 }
 
-impl Reader<'_> {
+impl Guesser<'_> {
     /// A module's input, or the `default` of a variable.
     fn input(&mut self, Entry { key, value, .. }: &Entry) {
         let name = key.to_ascii_lowercase();

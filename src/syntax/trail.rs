@@ -149,18 +149,18 @@ impl Trail {
     }
 
     /// Some places, and those of all values that are used in them, directly or not.
-    pub fn with_inputs(&self, mut places: Vec<Span>) -> Vec<Span> {
+    pub fn with_inputs(&self, mut spans: Vec<Span>) -> Vec<Span> {
         // A call that takes in a whole file makes no input of its every line.
         let mut left =
             Vec::from_iter(self.uses.iter().filter(|(written, _)| written.range().start > 0));
         left.extend(self.reads.values());
         let mut next = 0;
-        while let Some(place) = places.get(next).cloned() {
-            let used = left.extract_if(.., |(_, at)| place.contains(at));
-            places.extend(used.map(|(written, _)| written.clone()));
+        while let Some(span) = spans.get(next).cloned() {
+            let used = left.extract_if(.., |(_, at)| span.contains(at));
+            spans.extend(used.map(|(written, _)| written.clone()));
             next += 1;
         }
-        places
+        spans
     }
 
     /// The reason that was noted for a hole: at its own span, or else in or around it.

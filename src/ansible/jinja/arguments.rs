@@ -7,7 +7,7 @@ use crate::syntax::{Entry, Span, Text, Value};
 pub(super) struct Arguments {
     pub positional: Vec<Value>,
     pub named: Vec<Entry>,
-    pub place: Span,
+    pub location: Span,
 }
 
 impl Arguments {

@@ -31,7 +31,7 @@ impl Interpreter<'_> {
         choice: &Spanned<IfCond>,
         output: &mut Output,
     ) -> Result<(), Gap> {
-        let (condition, before) = (self.template.place(&choice.expr), self.notes.version_tests);
+        let (condition, before) = (self.template.location(&choice.expr), self.notes.version_tests);
         let verdict = self.test(&choice.expr);
         let bodies = [&choice.true_body[..], &choice.false_body];
         let taken = verdict.as_ref().ok().map(|holds| usize::from(!holds));
@@ -63,16 +63,16 @@ impl Interpreter<'_> {
         repeated: &Spanned<ForLoop>,
         output: &mut Output,
     ) -> Result<(), Gap> {
-        let (place, body) = (self.template.place(&repeated.iter), &repeated.body[..]);
+        let (location, body) = (self.template.location(&repeated.iter), &repeated.body[..]);
         let collection = self.operand(&repeated.iter);
         let all = python::items(&collection).filter(|_| !repeated.recursive).unwrap_or_else(|| {
-            vec![self.notes.unknown(self.gap([&collection], &place).reason, &place)]
+            vec![self.notes.unknown(self.gap([&collection], &location).reason, &location)]
         });
         // Each item, with the reason if it is not known to be there.
         let mut items = Vec::new();
         for item in all {
             let is_kept = match &repeated.filter_expr {
-                _ if matches!(item.data, Data::Unknown) => Err(self.gap([&item], &place)),
+                _ if matches!(item.data, Data::Unknown) => Err(self.gap([&item], &location)),
                 Some(filter) => self.scoped(|this| {
                     this.bind(&repeated.target, Ok(item.clone()));
                     this.test(filter)
@@ -85,8 +85,8 @@ impl Interpreter<'_> {
         }
         if items.is_empty() && self.is_due(body) {
             return self.scoped(|this| {
-                this.bind(&repeated.target, Err(Unknown::Input(place.clone()).into()));
-                this.force(body, Course::Off, &place, output)
+                this.bind(&repeated.target, Err(Unknown::Input(location.clone()).into()));
+                this.force(body, Course::Off, &location, output)
             });
         } else if items.is_empty() {
             self.pass_over(body);
@@ -97,16 +97,16 @@ impl Interpreter<'_> {
             self.scoped(|this| {
                 this.bind(&repeated.target, Ok(item.clone()));
                 let position =
-                    uncounted.clone().map_or(Ok(position(index, items.len(), &place)), Err);
+                    uncounted.clone().map_or(Ok(position(index, items.len(), &location)), Err);
                 this.locals.push(("loop".into(), position));
                 match doubt {
                     None => this.take(body, output),
                     Some(_) if this.is_due(body) => {
-                        this.force(body, Course::Undecided, &place, output)
+                        this.force(body, Course::Undecided, &location, output)
                     }
                     Some(gap) => {
                         this.pass_over(body);
-                        this.sketch(&[body], gap.reason.clone(), &place, output)
+                        this.sketch(&[body], gap.reason.clone(), &location, output)
                     }
                 }
             })?;
@@ -167,7 +167,7 @@ impl Interpreter<'_> {
         &mut self,
         bodies: &[&[Stmt]],
         reason: Unknown,
-        place: &Span,
+        location: &Span,
         output: &mut Output,
     ) -> Result<(), Gap> {
         let (outer, mut sketches) =
@@ -180,7 +180,7 @@ impl Interpreter<'_> {
             result
         });
         self.course = outer;
-        output.either(sketches, &self.notes.unknown(reason, place).span);
+        output.either(sketches, &self.notes.unknown(reason, location).span);
         result
     }
 
@@ -225,7 +225,7 @@ impl Interpreter<'_> {
 }
 
 /// A loop's `loop`.
-fn position(index: usize, length: usize, place: &Span) -> Value {
+fn position(index: usize, length: usize, location: &Span) -> Value {
     let number = |number: usize| Data::Int(number as i128);
     let members = [
         ("index", number(index + 1)),
@@ -236,8 +236,9 @@ fn position(index: usize, length: usize, place: &Span) -> Value {
         ("first", Data::Bool(index == 0)),
         ("last", Data::Bool(index + 1 == length)),
     ];
-    let entry = |(name, data)| Entry::new(Text::derived(name, place), Value::derived(data, place));
-    python::map(members.map(entry), place)
+    let entry =
+        |(name, data)| Entry::new(Text::derived(name, location), Value::derived(data, location));
+    python::map(members.map(entry), location)
 }
 
 fn span_of(statement: &Stmt) -> Option<minijinja::machinery::Span> {

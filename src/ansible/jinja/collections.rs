@@ -59,8 +59,8 @@ pub fn either(one: &Value, other: &Value, unknown: &Value) -> Value {
 
 /// A map that may have any entries.
 pub(super) fn unseen_map(unknown: Value) -> Value {
-    let place = unknown.span.clone();
-    python::map([Entry::new(Text::hole(&place), unknown)], &place)
+    let location = unknown.span.clone();
+    python::map([Entry::new(Text::hole(&location), unknown)], &location)
 }
 
 pub(super) fn of_pairs(pairs: &Value) -> Option<Value> {
@@ -99,19 +99,19 @@ pub(super) fn method(value: &Value, name: &str) -> Option<Value> {
 }
 
 fn pair(entry: Entry) -> Value {
-    let place = entry.key.span();
-    python::list([python::string(entry.key), entry.value], &place)
+    let location = entry.key.span();
+    python::list([python::string(entry.key), entry.value], &location)
 }
 
 pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
-    let place = &value.span;
-    let list = |items: Vec<Value>| Some(python::list(items, place));
+    let location = &value.span;
+    let list = |items: Vec<Value>| Some(python::list(items, location));
     let counted = || python::items(value).filter(|_| !python::is_open(value));
     let other = || arguments.positional.first().filter(|other| matches!(other.data, Data::List(_)));
     let has_no_options = arguments.are_among(&[]);
     match name {
         "list" => list(python::items(value)?),
-        "length" | "count" => Some(Value::derived(Data::Int(counted()?.len() as i128), place)),
+        "length" | "count" => Some(Value::derived(Data::Int(counted()?.len() as i128), location)),
         "first" => counted()?.into_iter().next(),
         "last" => counted()?.pop(),
         "reverse" => python::slice(value, [None, None, Some(-1)]),
@@ -119,14 +119,14 @@ pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option
         "dictsort" if has_no_options => {
             let mut entries = python::entries(value);
             sort::by_key(&mut entries, |entry| entry.key.to_lowercase());
-            method(&python::map(entries, place), "items")
+            method(&python::map(entries, location), "items")
                 .filter(|_| matches!(value.data, Data::Map(_)))
         }
         "dict2items" if has_no_options && matches!(value.data, Data::Map(_)) => {
             let item = |Entry { key, value, .. }| {
-                let place = key.span();
-                let named = |name, value| Entry::new(Text::derived(name, &place), value);
-                python::map([named("key", python::string(key)), named("value", value)], &place)
+                let location = key.span();
+                let named = |name, value| Entry::new(Text::derived(name, &location), value);
+                python::map([named("key", python::string(key)), named("value", value)], &location)
             };
             list(python::entries(value).into_iter().map(item).collect())
         }
@@ -149,7 +149,7 @@ pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option
         }
         "zip" if arguments.are_among(&["other"]) && !python::is_open(other()?) => {
             let pairs = counted()?.into_iter().zip(other()?.items());
-            list(pairs.map(|(one, other)| python::list([one, other.clone()], place)).collect())
+            list(pairs.map(|(one, other)| python::list([one, other.clone()], location)).collect())
         }
         "sort" if arguments.are_among(&["reverse"]) => {
             let mut items = sorted(counted()?)?;
@@ -163,9 +163,10 @@ pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option
             if name == "min" { items.into_iter().next() } else { items.pop() }
         }
         "sum" if has_no_options => {
-            let total =
-                counted()?.iter().try_fold(0_i128, |sum, it| sum.checked_add(python::integer(it)?));
-            Some(Value::derived(Data::Int(total?), place))
+            let total = counted()?
+                .iter()
+                .try_fold(0_i128, |sum, item| sum.checked_add(python::integer(item)?));
+            Some(Value::derived(Data::Int(total?), location))
         }
         "unique" if has_no_options => list(distinct(python::items(value)?, folded)?),
         "union" => list(distinct(
@@ -208,7 +209,9 @@ fn sorted(items: Vec<Value>) -> Option<Vec<Value>> {
 fn distinct(items: Vec<Value>, key: fn(&Value) -> Value) -> Option<Vec<Value>> {
     let keys: Vec<_> = items.iter().map(key).collect();
     let is_first = |index: usize| {
-        !keys[..index].iter().any(|it| python::equal(it, &keys[index]) == Some(true))
+        !keys[..index]
+            .iter()
+            .any(|earlier_key| python::equal(earlier_key, &keys[index]) == Some(true))
     };
     let kept = items.into_iter().enumerate().filter(|(index, _)| is_first(*index));
     (keys.len() <= MAX_COMPARED).then(|| kept.map(|(_, item)| item).collect())
@@ -226,7 +229,7 @@ pub fn flattened(items: &[Value], levels: i128) -> Vec<Value> {
 fn combine(first: &Value, arguments: &Arguments) -> Option<Value> {
     let is_recursive = arguments.named("recursive").map_or(Some(false), python::truth)?;
     let lists =
-        arguments.named("list_merge").map_or(Some("replace"), |it| Some(python::word(it)?))?;
+        arguments.named("list_merge").map_or(Some("replace"), |mode| Some(python::word(mode)?))?;
     let maps = flattened(&[std::slice::from_ref(first), &arguments.positional].concat(), 1);
     let start = python::map([], &first.span);
     maps.iter().try_fold(start, |earlier, later| merged(&earlier, later, is_recursive, lists))
@@ -240,7 +243,9 @@ fn merged(earlier: &Value, later: &Value, is_recursive: bool, lists: &str) -> Op
         return None;
     }
     let entry = |entry: Entry| {
-        let unseen = || earlier.entries().iter().find(|it| it.key.has_hole()).map(|it| &it.value);
+        let unseen = || {
+            earlier.entries().iter().find(|entry| entry.key.has_hole()).map(|entry| &entry.value)
+        };
         let Some(old) = earlier.get(&entry.key).or_else(unseen) else { return Some(entry) };
         let value = match (&old.data, &entry.value.data) {
             (Data::Map(_), Data::Map(_)) if is_recursive => merged(old, &entry.value, true, lists)?,

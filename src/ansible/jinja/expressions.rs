@@ -38,23 +38,23 @@ impl Interpreter<'_> {
     }
 
     /// A variable's value.
-    pub fn variable(&mut self, name: &str, place: &Span) -> Eval {
-        let reached = self.lookup(name, place)?;
+    pub fn variable(&mut self, name: &str, location: &Span) -> Eval {
+        let reached = self.lookup(name, location)?;
         self.finish(reached)
     }
 
     pub(super) fn test(&mut self, condition: &Expr) -> Result<bool, Gap> {
         let value = self.eval(condition)?;
-        python::truth(&value).ok_or_else(|| self.gap([&value], &self.template.place(condition)))
+        python::truth(&value).ok_or_else(|| self.gap([&value], &self.template.location(condition)))
     }
 
     /// Never [`Data::Unknown`], though a part of it may be.
     pub(super) fn eval(&mut self, expression: &Expr) -> Eval {
-        let place = self.template.place(expression);
-        let value = self.deeper(&place, |this| this.compute(expression, &place))?;
-        self.charge(&value, &place)?;
+        let location = self.template.location(expression);
+        let value = self.deeper(&location, |this| this.compute(expression, &location))?;
+        self.charge(&value, &location)?;
         match value.data {
-            Data::Unknown => Err(self.gap([&value], &place)),
+            Data::Unknown => Err(self.gap([&value], &location)),
             _ => Ok(value),
         }
     }
@@ -62,21 +62,21 @@ impl Interpreter<'_> {
     /// As a part of something that is of use without it.
     pub(super) fn operand(&mut self, expression: &Expr) -> Value {
         let result = self.eval(expression);
-        self.notes.settle(result, &self.template.place(expression))
+        self.notes.settle(result, &self.template.location(expression))
     }
 
-    fn compute(&mut self, expression: &Expr, place: &Span) -> Eval {
-        let derived = |data| Ok(Value::derived(data, place));
+    fn compute(&mut self, expression: &Expr, location: &Span) -> Eval {
+        let derived = |data| Ok(Value::derived(data, location));
         match expression {
             Expr::Var(_) | Expr::GetAttr(_) | Expr::GetItem(_) => {
                 let reached = self.reach(expression)?;
                 let (Binding::Written(value) | Binding::Evaluated(value)) = &reached.0;
-                self.notes.trail.read(&value.span, place);
+                self.notes.trail.read(&value.span, location);
                 self.finish(reached)
             }
             Expr::Const(constant) => {
                 let written = self.template.slice(constant.span());
-                self.constant(constant, &written, place).ok_or_else(|| self.gap([], place))
+                self.constant(constant, &written, location).ok_or_else(|| self.gap([], location))
             }
             Expr::List(list) => derived(self.list(&list.items)),
             Expr::Tuple(tuple) => derived(self.list(&tuple.items)),
@@ -91,17 +91,17 @@ impl Interpreter<'_> {
                 UnaryOpKind::Not => derived(Data::Bool(!self.test(&operation.expr)?)),
                 UnaryOpKind::Neg => {
                     let (zero, value) = (derived(Data::Int(0))?, self.eval(&operation.expr)?);
-                    self.operate(&BinOpKind::Sub, &zero, &value, place)
+                    self.operate(&BinOpKind::Sub, &zero, &value, location)
                 }
             },
             Expr::BinOp(operation) => {
-                self.binary(&operation.op, &operation.left, &operation.right, place)
+                self.binary(&operation.op, &operation.left, &operation.right, location)
             }
             Expr::Compare(chain) => {
                 let mut left = &chain.expr;
                 for link in &chain.ops {
-                    let operator = comparison(&link.op).ok_or_else(|| self.gap([], place))?;
-                    if self.binary(&operator, left, &link.expr, place)?.as_bool() != Some(true) {
+                    let operator = comparison(&link.op).ok_or_else(|| self.gap([], location))?;
+                    if self.binary(&operator, left, &link.expr, location)?.as_bool() != Some(true) {
                         return derived(Data::Bool(false));
                     }
                     left = &link.expr;
@@ -113,7 +113,7 @@ impl Interpreter<'_> {
                 match (holds, &choice.false_expr) {
                     (true, _) => self.eval(&choice.true_expr),
                     (false, Some(otherwise)) => self.eval(otherwise),
-                    (false, None) => Ok(python::string(Text::derived("", place))),
+                    (false, None) => Ok(python::string(Text::derived("", location))),
                 }
             }
             Expr::Slice(slice) => {
@@ -123,27 +123,27 @@ impl Interpreter<'_> {
                 {
                     let Some(given) = given else { continue };
                     let index = python::integer(&self.eval(given)?);
-                    *bound = Some(index.ok_or_else(|| self.gap([], place))?);
+                    *bound = Some(index.ok_or_else(|| self.gap([], location))?);
                 }
-                python::slice(&value, bounds).ok_or_else(|| self.gap([&value], place))
+                python::slice(&value, bounds).ok_or_else(|| self.gap([&value], location))
             }
             Expr::Filter(filter) => {
-                let operand = filter.expr.as_ref().ok_or_else(|| self.gap([], place))?;
+                let operand = filter.expr.as_ref().ok_or_else(|| self.gap([], location))?;
                 let operand = self.eval(operand);
-                let arguments = self.arguments(&filter.args, place)?;
+                let arguments = self.arguments(&filter.args, location)?;
                 self.filter(filter.name, operand, &arguments)
             }
             Expr::Test(test) => {
                 let operand = self.eval(&test.expr);
-                let arguments = self.arguments(&test.args, place)?;
+                let arguments = self.arguments(&test.args, location)?;
                 derived(Data::Bool(self.predicate(test.name, operand, &arguments)?))
             }
             Expr::Call(call) => {
-                let arguments = self.arguments(&call.args, place)?;
+                let arguments = self.arguments(&call.args, location)?;
                 match &call.expr {
                     Expr::Var(function) => self.call(function.id, &arguments),
                     Expr::GetAttr(method) => self.method(&method.expr, method.name, &arguments),
-                    _ => Err(self.gap([], place)),
+                    _ => Err(self.gap([], location)),
                 }
             }
         }
@@ -153,7 +153,7 @@ impl Interpreter<'_> {
         Data::List(items.iter().map(|item| self.operand(item)).collect())
     }
 
-    fn constant(&self, constant: &Const, written: &Text, place: &Span) -> Option<Value> {
+    fn constant(&self, constant: &Const, written: &Text, location: &Span) -> Option<Value> {
         let value = &constant.value;
         let data = match value.kind() {
             ValueKind::None => Data::Null,
@@ -171,32 +171,32 @@ impl Interpreter<'_> {
             }
             _ => return None,
         };
-        Some(Value::derived(data, place))
+        Some(Value::derived(data, location))
     }
 
-    fn lookup(&mut self, name: &str, place: &Span) -> Result<Reached, Gap> {
+    fn lookup(&mut self, name: &str, location: &Span) -> Result<Reached, Gap> {
         if let Some((_, local)) =
             self.changed.iter().chain(&self.locals).rfind(|(local, _)| local == name)
         {
             return Ok(Reached(Binding::Evaluated(local.clone()?), String::new()));
         }
         self.notes.version_tests += usize::from(facts::names_version(name));
-        Ok(Reached(self.ask(name, place)?, name.into()))
+        Ok(Reached(self.ask(name, location)?, name.into()))
     }
 
     fn reach(&mut self, expression: &Expr) -> Result<Reached, Gap> {
-        let place = self.template.place(expression);
+        let location = self.template.location(expression);
         let (whole, key) = match expression {
-            Expr::Var(variable) => return self.lookup(variable.id, &place),
+            Expr::Var(variable) => return self.lookup(variable.id, &location),
             Expr::GetAttr(member) => {
-                (&member.expr, python::string(Text::derived(member.name, &place)))
+                (&member.expr, python::string(Text::derived(member.name, &location)))
             }
             Expr::GetItem(member) => (&member.expr, self.operand(&member.subscript_expr)),
             _ => return Ok(Reached(Binding::Evaluated(self.eval(expression)?), String::new())),
         };
         if let Some(name) = python::word(&key) {
             if is_name(whole, "vars") || is_own_variables(whole) {
-                return Ok(Reached(self.ask(name, &place)?, name.to_string()));
+                return Ok(Reached(self.ask(name, &location)?, name.to_string()));
             }
             self.notes.version_tests += usize::from(facts::names_version(name));
         }
@@ -205,17 +205,20 @@ impl Interpreter<'_> {
             Presence::Present => Gap { presence: Presence::Unseen, ..gap },
             _ => gap,
         };
-        match self.deeper(&place, |this| this.reach(whole)).map_err(unseen)? {
+        match self.deeper(&location, |this| this.reach(whole)).map_err(unseen)? {
             Reached(Binding::Written(whole), name)
                 if whole.as_text().is_none()
-                    && !whole.entries().iter().any(|it| is_template(&it.key)) =>
+                    && !whole.entries().iter().any(|entry| is_template(&entry.key)) =>
             {
-                let member = self.member(&whole, &key, &place)?;
+                let member = self.member(&whole, &key, &location)?;
                 Ok(Reached(Binding::Written(member), format!("{name}.{}", python::text(&key))))
             }
             reached => {
                 let whole = self.finish(reached).map_err(unseen)?;
-                Ok(Reached(Binding::Evaluated(self.member(&whole, &key, &place)?), String::new()))
+                Ok(Reached(
+                    Binding::Evaluated(self.member(&whole, &key, &location)?),
+                    String::new(),
+                ))
             }
         }
     }
@@ -239,9 +242,9 @@ impl Interpreter<'_> {
         }
     }
 
-    pub(super) fn member(&self, whole: &Value, key: &Value, place: &Span) -> Eval {
+    pub(super) fn member(&self, whole: &Value, key: &Value, location: &Span) -> Eval {
         if whole.is_unknown() || key.is_unknown() {
-            return Err(Gap { presence: Presence::Unseen, ..self.gap([key, whole], place) });
+            return Err(Gap { presence: Presence::Unseen, ..self.gap([key, whole], location) });
         }
         let is_open = python::is_open(whole);
         let found = match (&whole.data, python::integer(key)) {
@@ -254,12 +257,12 @@ impl Interpreter<'_> {
             _ => None,
         };
         found.ok_or_else(|| match is_open {
-            true => Gap { presence: Presence::Unseen, ..self.gap([whole], place) },
-            false => Gap { reason: Unknown::Input(place.clone()), presence: Presence::Absent },
+            true => Gap { presence: Presence::Unseen, ..self.gap([whole], location) },
+            false => Gap { reason: Unknown::Input(location.clone()), presence: Presence::Absent },
         })
     }
 
-    fn binary(&mut self, operator: &BinOpKind, left: &Expr, right: &Expr, place: &Span) -> Eval {
+    fn binary(&mut self, operator: &BinOpKind, left: &Expr, right: &Expr, location: &Span) -> Eval {
         if let BinOpKind::ScAnd | BinOpKind::ScOr = operator {
             let settles = Some(matches!(operator, BinOpKind::ScOr));
             let left = self.operand(left);
@@ -269,7 +272,7 @@ impl Interpreter<'_> {
                 // Either side may settle a condition.
                 None => {
                     let right = self.eval(right).ok().filter(|right| right.as_bool() == settles);
-                    right.ok_or_else(|| self.gap([&left], place))
+                    right.ok_or_else(|| self.gap([&left], location))
                 }
             };
         }
@@ -278,21 +281,21 @@ impl Interpreter<'_> {
             && is_name(left, "inventory_hostname")
             && let Some(group) = self.group_in(right)
         {
-            let groups = self.variable("group_names", place)?;
+            let groups = self.variable("group_names", location)?;
             return match python::word(&group) {
-                Some(name) if name == "all" => Ok(Value::derived(Data::Bool(true), place)),
-                _ => self.operate(operator, &group, &groups, place),
+                Some(name) if name == "all" => Ok(Value::derived(Data::Bool(true), location)),
+                _ => self.operate(operator, &group, &groups, location),
             };
         }
         let is_literal = |side: &Expr| matches!(side, Expr::Const(_));
         let sides = [self.operand(left), self.operand(right)];
         // A result of one variable stands where that is written.
-        let place = match (is_literal(left), is_literal(right)) {
+        let location = match (is_literal(left), is_literal(right)) {
             (false, true) if sides[0].span.is_users() => &sides[0].span,
             (true, false) if sides[1].span.is_users() => &sides[1].span,
-            _ => place,
+            _ => location,
         };
-        self.operate(operator, &sides[0], &sides[1], place)
+        self.operate(operator, &sides[0], &sides[1], location)
     }
 
     pub(super) fn operate(
@@ -300,7 +303,7 @@ impl Interpreter<'_> {
         operator: &BinOpKind,
         left: &Value,
         right: &Value,
-        place: &Span,
+        location: &Span,
     ) -> Eval {
         let result = match (operator, left.as_text()) {
             (BinOpKind::Rem, Some(format)) if matches!(right.data, Data::List(_)) => {
@@ -309,16 +312,16 @@ impl Interpreter<'_> {
             (BinOpKind::Rem, Some(format)) => {
                 strings::formatted(format, std::slice::from_ref(right))
             }
-            _ => python::operate(operator, left, right, place),
+            _ => python::operate(operator, left, right, location),
         };
-        result.ok_or_else(|| self.gap([left, right], place))
+        result.ok_or_else(|| self.gap([left, right], location))
     }
 
     /// The group whose hosts an expression lists.
     fn group_in(&mut self, hosts: &Expr) -> Option<Value> {
         match hosts {
             Expr::GetAttr(member) if is_name(&member.expr, "groups") => {
-                Some(python::string(Text::derived(member.name, &self.template.place(hosts))))
+                Some(python::string(Text::derived(member.name, &self.template.location(hosts))))
             }
             Expr::GetItem(member) if is_name(&member.expr, "groups") => {
                 Some(self.operand(&member.subscript_expr))
@@ -336,13 +339,18 @@ impl Interpreter<'_> {
         }
     }
 
-    pub(super) fn arguments(&mut self, given: &[CallArg], place: &Span) -> Result<Arguments, Gap> {
-        let mut all = Arguments { positional: Vec::new(), named: Vec::new(), place: place.clone() };
+    pub(super) fn arguments(
+        &mut self,
+        given: &[CallArg],
+        location: &Span,
+    ) -> Result<Arguments, Gap> {
+        let mut all =
+            Arguments { positional: Vec::new(), named: Vec::new(), location: location.clone() };
         for argument in given {
             match argument {
                 CallArg::Pos(value) => all.positional.push(self.operand(value)),
                 CallArg::Kwarg(name, value) => {
-                    all.named.push(Entry::new(Text::derived(*name, place), self.operand(value)));
+                    all.named.push(Entry::new(Text::derived(*name, location), self.operand(value)));
                 }
                 CallArg::PosSplat(list) => {
                     all.positional.extend_from_slice(self.eval(list)?.items())
@@ -354,32 +362,32 @@ impl Interpreter<'_> {
     }
 
     fn call(&mut self, function: &str, arguments: &Arguments) -> Eval {
-        let place = &arguments.place;
+        let location = &arguments.location;
         let result = match (function, arguments.positional.as_slice()) {
-            ("range", bounds) => range(bounds, place),
-            ("dict" | "namespace", []) => Some(python::map(arguments.named.clone(), place)),
+            ("range", bounds) => range(bounds, location),
+            ("dict" | "namespace", []) => Some(python::map(arguments.named.clone(), location)),
             ("dict", [pairs]) if arguments.named.is_empty() => collections::of_pairs(pairs),
             ("lookup", [plugin, name]) => return self.plugin(plugin, name, arguments),
-            ("lookup" | "query" | "q", _) => return Err(Unknown::Input(place.clone()).into()),
+            ("lookup" | "query" | "q", _) => return Err(Unknown::Input(location.clone()).into()),
             _ => return self.call_macro(function, arguments),
         };
-        result.ok_or_else(|| self.gap(arguments.values(), place))
+        result.ok_or_else(|| self.gap(arguments.values(), location))
     }
 
     /// `lookup`, of what the repository has.
     fn plugin(&mut self, plugin: &Value, name: &Value, arguments: &Arguments) -> Eval {
-        let place = &arguments.place;
+        let location = &arguments.location;
         let (plugin, name) = (python::word(plugin).zip(python::word(name)))
-            .ok_or_else(|| self.gap(arguments.values(), place))?;
-        let outside = || Gap::from(Unknown::Input(place.clone()));
+            .ok_or_else(|| self.gap(arguments.values(), location))?;
+        let outside = || Gap::from(Unknown::Input(location.clone()));
         match plugin.trim_start_matches("ansible.builtin.") {
-            "vars" => match (self.variable(name, place), arguments.named("default")) {
+            "vars" => match (self.variable(name, location), arguments.named("default")) {
                 (Err(Gap { presence: Presence::Absent, .. }), Some(default)) => Ok(default.clone()),
                 (result, _) => result,
             },
             "file" if arguments.named.is_empty() => {
                 let text = self.ask_for_file("files", name).ok_or_else(outside)?;
-                self.spend(text.len() / BYTES_PER_STEP, place)?;
+                self.spend(text.len() / BYTES_PER_STEP, location)?;
                 Ok(python::string(text.part(text.trim_end())))
             }
             "template" if arguments.named.is_empty() => {
@@ -394,28 +402,28 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn method(&mut self, receiver: &Expr, name: &str, arguments: &Arguments) -> Eval {
-        let place = &arguments.place;
+        let location = &arguments.location;
         if matches!(name, "append" | "extend" | "update") {
             let changed = self.eval(receiver).and_then(|value| {
                 let changed = collections::changed(&value, name, arguments);
-                changed.ok_or_else(|| self.gap(arguments.values(), place))
+                changed.ok_or_else(|| self.gap(arguments.values(), location))
             });
             self.assign_through(receiver, changed);
-            return Ok(Value::derived(Data::Null, place));
+            return Ok(Value::derived(Data::Null, location));
         }
         let value = self.eval(receiver)?;
         match (name, &value.data, arguments.positional.first()) {
-            ("get", Data::Map(_), Some(key)) => match self.member(&value, key, place) {
+            ("get", Data::Map(_), Some(key)) => match self.member(&value, key, location) {
                 Err(Gap { presence: Presence::Absent, .. }) => {
                     let default = arguments.positional.get(1).cloned();
-                    Ok(default.unwrap_or_else(|| Value::derived(Data::Null, place)))
+                    Ok(default.unwrap_or_else(|| Value::derived(Data::Null, location)))
                 }
                 found => found,
             },
             _ => strings::method(&value, name, arguments)
                 .or_else(|| collections::method(&value, name))
                 .ok_or_else(|| {
-                    let gap = self.gap([&value].into_iter().chain(arguments.values()), place);
+                    let gap = self.gap([&value].into_iter().chain(arguments.values()), location);
                     // It may be one that changes its receiver.
                     if value.as_text().is_none() {
                         self.assign_through(receiver, Err(gap.clone()));
@@ -427,28 +435,28 @@ impl Interpreter<'_> {
 
     /// Changes a variable, or a member of one, for the rest of the template.
     pub(super) fn assign_through(&mut self, target: &Expr, value: Eval) {
-        let place = self.template.place(target);
+        let location = self.template.location(target);
         let (whole, key) = match target {
             Expr::Var(variable) => {
                 match self.locals.iter_mut().rfind(|(name, _)| name == variable.id) {
                     Some((_, local)) => *local = value,
                     None if self.course == Course::Sketched => {
-                        self.changed.push((variable.id.into(), Err(self.gap([], &place))));
+                        self.changed.push((variable.id.into(), Err(self.gap([], &location))));
                     }
                     None => self.changed.push((variable.id.into(), value)),
                 }
                 return;
             }
-            Expr::GetAttr(member) => (&member.expr, Text::derived(member.name, &place)),
+            Expr::GetAttr(member) => (&member.expr, Text::derived(member.name, &location)),
             Expr::GetItem(member) => {
                 (&member.expr, python::text(&self.operand(&member.subscript_expr)))
             }
             _ => return,
         };
-        let entry = Entry::new(key, self.notes.settle(value, &place));
+        let entry = Entry::new(key, self.notes.settle(value, &location));
         let changed = self.eval(whole).and_then(|map| match map.data {
             Data::Map(_) => Ok(collections::updated(&map, [entry])),
-            _ => Err(self.gap([], &place)),
+            _ => Err(self.gap([], &location)),
         });
         self.assign_through(whole, changed);
     }
@@ -476,7 +484,7 @@ fn comparison(operator: &CompareOpKind) -> Option<BinOpKind> {
     })
 }
 
-fn range(bounds: &[Value], place: &Span) -> Option<Value> {
+fn range(bounds: &[Value], location: &Span) -> Option<Value> {
     let (start, stop, step) =
         match bounds.iter().map(python::integer).collect::<Option<Vec<_>>>()?[..] {
             [stop] => (0, stop, 1),
@@ -486,5 +494,5 @@ fn range(bounds: &[Value], place: &Span) -> Option<Value> {
         };
     stop.checked_sub(start).filter(|length| length / step <= MAX_LENGTH as i128)?;
     let numbers = (start..stop).step_by(step.try_into().ok()?);
-    Some(python::list(numbers.map(|number| Value::derived(Data::Int(number), place)), place))
+    Some(python::list(numbers.map(|number| Value::derived(Data::Int(number), location)), location))
 }

@@ -9,10 +9,10 @@ use crate::syntax::{Data, Text, Value};
 
 impl Interpreter<'_> {
     pub(super) fn filter(&mut self, name: &str, operand: Eval, arguments: &Arguments) -> Eval {
-        let (name, place) = (name.trim_start_matches("ansible.builtin."), &arguments.place);
+        let (name, location) = (name.trim_start_matches("ansible.builtin."), &arguments.location);
         if let "default" | "d" = name {
             let default = arguments.get(0, "default_value").cloned();
-            let default = default.unwrap_or_else(|| python::string(Text::derived("", place)));
+            let default = default.unwrap_or_else(|| python::string(Text::derived("", location)));
             return match (operand, arguments.switch(1, "boolean")) {
                 (Err(Gap { presence: Presence::Absent | Presence::Optional, .. }), _) => {
                     Ok(default)
@@ -21,29 +21,29 @@ impl Interpreter<'_> {
                 (Ok(value), Some(false)) => Ok(value),
                 (Ok(value), is_by_truth) => match is_by_truth.and(python::truth(&value)) {
                     Some(is_true) => Ok(if is_true { value } else { default }),
-                    None => Err(self.gap([&value], place)),
+                    None => Err(self.gap([&value], location)),
                 },
             };
         }
         let value = match operand {
             // What is merged into an unknown map is there all the same.
             Err(gap) if name == "combine" && gap.presence != Presence::Absent => {
-                collections::unseen_map(self.notes.unknown(gap.reason, place))
+                collections::unseen_map(self.notes.unknown(gap.reason, location))
             }
             operand => operand?,
         };
-        self.spend(value.items().len(), place)?;
+        self.spend(value.items().len(), location)?;
         let result = match name {
             _ if matches!(value.data, Data::Unknown) => None,
             "map" | "select" | "reject" | "selectattr" | "rejectattr" | "join" => {
-                let items = python::items(&value).ok_or_else(|| self.gap([&value], place))?;
+                let items = python::items(&value).ok_or_else(|| self.gap([&value], location))?;
                 return self.for_each(name, items, &value, arguments);
             }
             _ => convert(&value, name, arguments)
                 .or_else(|| collections::filter(&value, name, arguments))
                 .or_else(|| strings::filter(&value, name, arguments)),
         };
-        result.ok_or_else(|| self.gap([&value].into_iter().chain(arguments.values()), place))
+        result.ok_or_else(|| self.gap([&value].into_iter().chain(arguments.values()), location))
     }
 
     /// The filters that do something for each item. What cannot be told of one leaves an unknown item.
@@ -54,7 +54,7 @@ impl Interpreter<'_> {
         whole: &Value,
         arguments: &Arguments,
     ) -> Eval {
-        let (place, mut results) = (&arguments.place, Vec::new());
+        let (location, mut results) = (&arguments.location, Vec::new());
         let is_by_attribute = name.ends_with("attr");
         let path = if is_by_attribute {
             arguments.word(0, "")
@@ -64,21 +64,21 @@ impl Interpreter<'_> {
         let inner = arguments.word(usize::from(is_by_attribute), "");
         let rest = arguments.after(1 + usize::from(is_by_attribute));
         if arguments.values().next().is_some_and(Value::is_unknown) {
-            return Err(self.gap(arguments.values(), place));
+            return Err(self.gap(arguments.values(), location));
         }
         for item in items {
             let member = path.into_iter().flat_map(|path| path.parts('.')).try_fold(
                 item.clone(),
                 |whole, key| {
                     let index =
-                        key.parse().ok().map(|index| Value::derived(Data::Int(index), place));
-                    self.member(&whole, &index.unwrap_or_else(|| python::string(key)), place)
+                        key.parse().ok().map(|index| Value::derived(Data::Int(index), location));
+                    self.member(&whole, &index.unwrap_or_else(|| python::string(key)), location)
                 },
             );
             let result = match (name, inner, arguments.named("default")) {
                 _ if matches!(item.data, Data::Unknown) => Ok(item),
                 ("map", Some(filter), _) => {
-                    self.deeper(place, |this| this.filter(filter, member, &rest))
+                    self.deeper(location, |this| this.filter(filter, member, &rest))
                 }
                 ("map", None, Some(default)) if member.is_err() => Ok(default.clone()),
                 ("map" | "join", ..) => member,
@@ -89,15 +89,15 @@ impl Interpreter<'_> {
                     }
                 }
             };
-            let result = self.notes.settle(result, place);
-            self.charge(&result, place)?;
+            let result = self.notes.settle(result, location);
+            self.charge(&result, location)?;
             results.push(result);
         }
         if name != "join" {
             return Ok(python::list(results, &whole.span));
         }
         let separator = arguments.word(0, "d");
-        self.spend(separator.map_or(0, |text| text.len() / 16 * results.len()), place)?;
+        self.spend(separator.map_or(0, |text| text.len() / 16 * results.len()), location)?;
         Ok(strings::joined(&results, separator, &whole.span))
     }
 }

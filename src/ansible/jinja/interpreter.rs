@@ -51,7 +51,7 @@ pub enum Binding {
 /// What a template can ask of the host that it is filled in for.
 pub trait Names {
     /// `place` is where the name is used.
-    fn get(&self, name: &str, place: &Span) -> Result<Binding, Gap>;
+    fn get(&self, name: &str, location: &Span) -> Result<Binding, Gap>;
 
     /// A file that a template includes or looks up. A role keeps those in its `folder`.
     fn file(&self, _folder: &str, _name: &str) -> Option<Text> {
@@ -82,8 +82,8 @@ pub trait Names {
 /// A place as a key: its file and its offset.
 pub type Point = (FileId, usize);
 
-pub fn point(place: &Span) -> Point {
-    (place.file.id, place.range().start)
+pub fn point(location: &Span) -> Point {
+    (location.file.id, location.range().start)
 }
 
 /// What the evaluations for one host learn besides their results.
@@ -127,33 +127,33 @@ impl Notes {
         self.limit = self.limit.take().or(part.limit.clone());
     }
 
-    pub fn unknown(&mut self, reason: Unknown, place: &Span) -> Value {
-        let value = Value::derived(Data::Unknown, place);
+    pub fn unknown(&mut self, reason: Unknown, location: &Span) -> Value {
+        let value = Value::derived(Data::Unknown, location);
         self.trail.unknown(&value.span, reason.clone());
-        self.reasons.insert(point(place), reason);
+        self.reasons.insert(point(location), reason);
         value
     }
 
     /// A result as a value, which is unknown if there is none.
-    pub fn settle(&mut self, result: Eval, place: &Span) -> Value {
-        result.unwrap_or_else(|gap| self.unknown(gap.reason, place))
+    pub fn settle(&mut self, result: Eval, location: &Span) -> Value {
+        result.unwrap_or_else(|gap| self.unknown(gap.reason, location))
     }
 
     /// Why the first unknown part of a value is so. One that a file has as such is encrypted.
     pub fn reason_in(&self, value: &Value) -> Option<Unknown> {
         let hole_in =
             |text: &Text| text.find(HOLE).map(|at| text.span_of(at..at + HOLE.len_utf8()));
-        let place = match &value.data {
+        let location = match &value.data {
             Data::Unknown => value.span.clone(),
             Data::String(text) => hole_in(text)?,
             Data::List(items) => return items.iter().find_map(|item| self.reason_in(item)),
             Data::Map(entries) => match entries.iter().find_map(|entry| hole_in(&entry.key)) {
-                Some(place) => place,
+                Some(location) => location,
                 None => return entries.iter().find_map(|entry| self.reason_in(&entry.value)),
             },
             _ => return None,
         };
-        Some(self.reasons.get(&point(&place)).cloned().unwrap_or(Unknown::Encrypted(place)))
+        Some(self.reasons.get(&point(&location)).cloned().unwrap_or(Unknown::Encrypted(location)))
     }
 }
 
@@ -193,11 +193,11 @@ pub struct Interpreter<'a> {
 
 impl<'a> Interpreter<'a> {
     /// `place` is that of whatever asks.
-    pub fn new(names: &'a dyn Names, notes: &'a mut Notes, place: &Span) -> Self {
+    pub fn new(names: &'a dyn Names, notes: &'a mut Notes, location: &Span) -> Self {
         Self {
             names,
             notes,
-            template: Template::inline(&Text::derived("", place)),
+            template: Template::inline(&Text::derived("", location)),
             locals: Vec::new(),
             changed: Vec::new(),
             macros: Vec::new(),
@@ -215,33 +215,34 @@ impl<'a> Interpreter<'a> {
         self.steps.saturating_add(steps) <= MAX_STEPS && self.depth + depth <= MAX_DEPTH
     }
 
-    pub(super) fn spend(&mut self, steps: usize, place: &Span) -> Result<(), Gap> {
+    pub(super) fn spend(&mut self, steps: usize, location: &Span) -> Result<(), Gap> {
         self.steps = self.steps.saturating_add(steps);
         self.deepest = self.deepest.max(self.depth);
         if !self.can_afford(0, 0) {
             self.dead_ends += 1;
-            self.notes.limit.get_or_insert_with(|| place.clone());
-            return Err(Unknown::Limit(place.clone()).into());
+            self.notes.limit.get_or_insert_with(|| location.clone());
+            return Err(Unknown::Limit(location.clone()).into());
         }
         Ok(())
     }
 
     /// Pays for a value's size and depth, so that none is too large to walk.
-    pub(super) fn charge(&mut self, value: &Value, place: &Span) -> Result<(), Gap> {
-        self.deeper(place, |this| {
-            this.spend(value.as_text().map_or(0, |text| text.len() / BYTES_PER_STEP), place)?;
-            let inner = value.items().iter().chain(value.entries().iter().map(|it| &it.value));
-            inner.into_iter().try_for_each(|inner| this.charge(inner, place))
+    pub(super) fn charge(&mut self, value: &Value, location: &Span) -> Result<(), Gap> {
+        self.deeper(location, |this| {
+            this.spend(value.as_text().map_or(0, |text| text.len() / BYTES_PER_STEP), location)?;
+            let inner =
+                value.items().iter().chain(value.entries().iter().map(|entry| &entry.value));
+            inner.into_iter().try_for_each(|inner| this.charge(inner, location))
         })
     }
 
     pub(super) fn deeper<T>(
         &mut self,
-        place: &Span,
+        location: &Span,
         work: impl FnOnce(&mut Self) -> Result<T, Gap>,
     ) -> Result<T, Gap> {
         self.depth += 1;
-        let result = self.spend(1, place).and_then(|()| work(self));
+        let result = self.spend(1, location).and_then(|()| work(self));
         self.depth -= 1;
         result
     }
@@ -250,10 +251,10 @@ impl<'a> Interpreter<'a> {
     pub(super) fn gap<'v>(
         &self,
         operands: impl IntoIterator<Item = &'v Value>,
-        place: &Span,
+        location: &Span,
     ) -> Gap {
         let reason = operands.into_iter().find_map(|operand| self.notes.reason_in(operand));
-        reason.unwrap_or_else(|| Unknown::Function(place.clone())).into()
+        reason.unwrap_or_else(|| Unknown::Function(location.clone())).into()
     }
 
     /// A value as a file has it, with its templates filled in.
@@ -296,9 +297,9 @@ impl<'a> Interpreter<'a> {
                         // Ansible fills in the keys of some maps, and not of others.
                         key: match is_template(&entry.key) {
                             true => {
-                                let place = entry.key.span();
+                                let location = entry.key.span();
                                 python::text(
-                                    &this.notes.unknown(this.gap([], &place).reason, &place),
+                                    &this.notes.unknown(this.gap([], &location).reason, &location),
                                 )
                             }
                             false => nested(&entry.key),

@@ -48,7 +48,7 @@ struct Evaluation {
 
 /// A question to the host, and its answer.
 pub(super) enum Exchange {
-    Variable { name: String, place: Span, answer: Answer },
+    Variable { name: String, location: Span, answer: Answer },
     File { folder: &'static str, name: String, answer: Option<Text> },
 }
 
@@ -70,16 +70,16 @@ impl Exchange {
 
 impl Interpreter<'_> {
     /// Asks the host for a variable.
-    pub(super) fn ask(&mut self, name: &str, place: &Span) -> Result<Binding, Gap> {
-        let answer = self.answer(name, place);
+    pub(super) fn ask(&mut self, name: &str, location: &Span) -> Result<Binding, Gap> {
+        let answer = self.answer(name, location);
         self.notes.version_tests += usize::from(answer.follows_version);
-        let (name, place, binding) = (name.into(), place.clone(), answer.binding.clone());
-        self.exchanges.push(Arc::new(Exchange::Variable { name, place, answer }));
+        let (name, location, binding) = (name.into(), location.clone(), answer.binding.clone());
+        self.exchanges.push(Arc::new(Exchange::Variable { name, location, answer }));
         binding
     }
 
-    fn answer(&self, name: &str, place: &Span) -> Answer {
-        let binding = self.names.get(name, place);
+    fn answer(&self, name: &str, location: &Span) -> Answer {
+        let binding = self.names.get(name, location);
         let reason = match &binding {
             Ok(Binding::Written(value)) if !value.is_unknown() => None,
             Ok(Binding::Written(value) | Binding::Evaluated(value)) => self.notes.reason_in(value),
@@ -137,25 +137,26 @@ impl Interpreter<'_> {
 
     /// Puts only the questions that the work would: each follows from the answers before it.
     fn recall(&self, written: &Value, mut known: Vec<Arc<Evaluation>>) -> Option<Arc<Evaluation>> {
-        known.retain(|one| {
-            self.can_afford(one.steps, one.depth) && is_identical(&one.written, written)
+        known.retain(|evaluation| {
+            self.can_afford(evaluation.steps, evaluation.depth)
+                && is_identical(&evaluation.written, written)
         });
         for index in 0.. {
             let first = known.first()?.clone();
             match first.exchanges.get(index).map(|exchange| &**exchange) {
                 None => return Some(first),
-                Some(Exchange::Variable { name, place, .. }) => {
-                    let now = self.answer(name, place);
-                    known.retain(|one| {
-                        matches!(one.exchanges.get(index).map(|exchange| &**exchange),
+                Some(Exchange::Variable { name, location, .. }) => {
+                    let now = self.answer(name, location);
+                    known.retain(|evaluation| {
+                        matches!(evaluation.exchanges.get(index).map(|exchange| &**exchange),
                             Some(Exchange::Variable { answer, .. }) if *answer == now)
                     });
                 }
                 Some(Exchange::File { folder, name, .. }) => {
                     let id = |text: &Option<Text>| text.as_ref().map(|text| text.span().file.id);
                     let now = id(&self.names.file(folder, name));
-                    known.retain(|one| {
-                        matches!(one.exchanges.get(index).map(|exchange| &**exchange),
+                    known.retain(|evaluation| {
+                        matches!(evaluation.exchanges.get(index).map(|exchange| &**exchange),
                             Some(Exchange::File { answer, .. }) if id(answer) == now)
                     });
                 }
@@ -173,7 +174,8 @@ impl Interpreter<'_> {
         let depth = self.deepest - self.depth;
         self.deepest = self.deepest.max(deepest);
         let mut seen = HashSet::default();
-        let exchanges = self.exchanges[first..].iter().filter(|one| seen.insert(one.question()));
+        let exchanges =
+            self.exchanges[first..].iter().filter(|exchange| seen.insert(exchange.question()));
         let (written, exchanges) = (written.clone(), exchanges.cloned().collect());
         Evaluation { written, exchanges, result, notes, steps: self.steps - steps, depth }
     }

@@ -32,7 +32,7 @@ impl Interpreter<'_> {
         let verdict =
             holds(name, &value, arguments).filter(|_| !matches!(value.data, Data::Unknown));
         verdict.ok_or_else(|| {
-            self.gap([&value].into_iter().chain(arguments.values()), &arguments.place)
+            self.gap([&value].into_iter().chain(arguments.values()), &arguments.location)
         })
     }
 }

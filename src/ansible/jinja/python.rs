@@ -79,16 +79,16 @@ fn represent(value: &Value, parts: &mut Vec<Text>) {
 }
 
 pub fn string(text: Text) -> Value {
-    let place = text.span();
-    Value::derived(Data::String(text), &place)
+    let location = text.span();
+    Value::derived(Data::String(text), &location)
 }
 
-pub fn list(items: impl IntoIterator<Item = Value>, place: &Span) -> Value {
-    Value::derived(Data::List(items.into_iter().collect()), place)
+pub fn list(items: impl IntoIterator<Item = Value>, location: &Span) -> Value {
+    Value::derived(Data::List(items.into_iter().collect()), location)
 }
 
-pub fn map(entries: impl IntoIterator<Item = Entry>, place: &Span) -> Value {
-    Value::derived(Data::Map(entries.into_iter().collect()), place)
+pub fn map(entries: impl IntoIterator<Item = Entry>, location: &Span) -> Value {
+    Value::derived(Data::Map(entries.into_iter().collect()), location)
 }
 
 /// A string with no hole.
@@ -238,8 +238,13 @@ pub fn contains(whole: &Value, part: &Value) -> Option<bool> {
 }
 
 /// Any operator but `and` and `or`. A result that is made of neither side stands at `place`.
-pub fn operate(operator: &BinOpKind, left: &Value, right: &Value, place: &Span) -> Option<Value> {
-    let joined = |left: Text, right: Text| Some(string(Text::concat([left, right], place)));
+pub fn operate(
+    operator: &BinOpKind,
+    left: &Value,
+    right: &Value,
+    location: &Span,
+) -> Option<Value> {
+    let joined = |left: Text, right: Text| Some(string(Text::concat([left, right], location)));
     let data = match (operator, &left.data, &right.data) {
         (BinOpKind::Eq, ..) => Data::Bool(equal(left, right)?),
         (BinOpKind::Ne, ..) => Data::Bool(!equal(left, right)?),
@@ -261,11 +266,11 @@ pub fn operate(operator: &BinOpKind, left: &Value, right: &Value, place: &Span) 
         (BinOpKind::Mul, Data::String(text), Data::Int(times)) => {
             let times = usize::try_from(*times.max(&0)).ok()?;
             text.len().checked_mul(times).filter(|length| *length <= MAX_LENGTH)?;
-            Data::String(Text::derived(text.repeat(times), place))
+            Data::String(Text::derived(text.repeat(times), location))
         }
         _ => arithmetic(operator, left, right)?,
     };
-    Some(Value::derived(data, place))
+    Some(Value::derived(data, location))
 }
 
 fn arithmetic(operator: &BinOpKind, left: &Value, right: &Value) -> Option<Data> {

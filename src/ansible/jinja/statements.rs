@@ -14,13 +14,13 @@ use crate::syntax::{Data, Nesting, Span, Text, Unknown, Value};
 impl Interpreter<'_> {
     /// A file, as the `template` module writes it.
     pub fn render(&mut self, text: &Text, options: &Options) -> Result<Text, Gap> {
-        let place = text.span();
-        let string = |text| Value::derived(Data::String(text), &place);
+        let location = text.span();
+        let string = |text| Value::derived(Data::String(text), &location);
         let purpose = Purpose::File(Box::new(options.clone()));
         let rendered = self.remembered(&string(text.clone()), purpose, |this| {
             let mut output = Output::default();
             this.scoped(|this| this.within(&Template::file(text, options), &mut output))?;
-            Ok(string(with_line_ends(output.into_text(&place), text)))
+            Ok(string(with_line_ends(output.into_text(&location), text)))
         });
         Ok(python::text(&rendered?))
     }
@@ -35,14 +35,14 @@ impl Interpreter<'_> {
                 // What is undefined stays so, for a `default` further on.
                 [Stmt::EmitExpr(only)] if this.course == Course::Taken => {
                     let value = this.eval(&only.expr)?;
-                    this.print(value, &template.place(&only.expr), &mut output);
+                    this.print(value, &template.location(&only.expr), &mut output);
                     Ok(())
                 }
                 _ => this.run(statements, &mut output),
             }
         })?;
-        if let Some(place) = output.lone_unknown() {
-            return Err(self.gap([&Value::derived(Data::Unknown, &place)], &place));
+        if let Some(location) = output.lone_unknown() {
+            return Err(self.gap([&Value::derived(Data::Unknown, &location)], &location));
         }
         let keeps_types = self.names.keeps_types();
         if let Some(value) = output.lone_value().filter(|value| value.as_text().is_none()) {
@@ -81,39 +81,39 @@ impl Interpreter<'_> {
         source: &str,
         work: impl FnOnce(&mut Self, &[Stmt]) -> Result<T, Gap>,
     ) -> Result<T, Gap> {
-        let place = template.text.span();
-        self.spend(source.len() / BYTES_PER_STEP, &place)?;
+        let location = template.text.span();
+        self.spend(source.len() / BYTES_PER_STEP, &location)?;
         let Some(Stmt::Template(tree)) = template.parse(source) else {
-            return Err(self.gap([], &place));
+            return Err(self.gap([], &location));
         };
         let outer = std::mem::replace(&mut self.template, template.clone());
-        let result = self.deeper(&place, |this| work(this, &tree.children));
+        let result = self.deeper(&location, |this| work(this, &tree.children));
         self.template = outer;
         result
     }
 
     pub(super) fn run(&mut self, statements: &[Stmt], output: &mut Output) -> Result<(), Gap> {
-        let place = self.template.text.span_of(0..0);
-        self.deeper(&place, |this| {
-            statements.iter().try_for_each(|statement| this.statement(statement, &place, output))
+        let location = self.template.text.span_of(0..0);
+        self.deeper(&location, |this| {
+            statements.iter().try_for_each(|statement| this.statement(statement, &location, output))
         })
     }
 
     fn statement(
         &mut self,
         statement: &Stmt,
-        place: &Span,
+        location: &Span,
         output: &mut Output,
     ) -> Result<(), Gap> {
-        self.spend(1, place)?;
+        self.spend(1, location)?;
         match statement {
             Stmt::EmitRaw(text) => {
-                self.spend(text.raw.len() / BYTES_PER_STEP, place)?;
+                self.spend(text.raw.len() / BYTES_PER_STEP, location)?;
                 output.literal(self.template.literal(text));
             }
             Stmt::EmitExpr(tag) => {
                 let result = self.eval(&tag.expr);
-                self.emit(result, &self.template.place(&tag.expr), output);
+                self.emit(result, &self.template.location(&tag.expr), output);
             }
             Stmt::IfCond(choice) => self.choose(choice, output)?,
             Stmt::ForLoop(repeated) => self.repeat(repeated, output)?,
@@ -122,12 +122,12 @@ impl Interpreter<'_> {
                 self.bind(&assignment.target, value);
             }
             Stmt::SetBlock(block) => {
-                let text = self.captured(&block.body, block.filter.as_ref(), place);
+                let text = self.captured(&block.body, block.filter.as_ref(), location);
                 self.bind(&block.target, text);
             }
             Stmt::FilterBlock(block) => {
-                let text = self.captured(&block.body, Some(&block.filter), place);
-                self.emit(text, &self.template.place(&block.filter), output);
+                let text = self.captured(&block.body, Some(&block.filter), location);
+                self.emit(text, &self.template.location(&block.filter), output);
             }
             Stmt::WithBlock(block) => self.scoped(|this| {
                 for (target, value) in &block.assignments {
@@ -137,8 +137,8 @@ impl Interpreter<'_> {
                 this.run(&block.body, output)
             })?,
             Stmt::Do(action) => {
-                let place = self.template.slice(action.span()).span();
-                let arguments = self.arguments(&action.call.args, &place)?;
+                let location = self.template.slice(action.span()).span();
+                let arguments = self.arguments(&action.call.args, &location)?;
                 if let Expr::GetAttr(method) = &action.call.expr {
                     _ = self.method(&method.expr, method.name, &arguments);
                 }
@@ -157,14 +157,14 @@ impl Interpreter<'_> {
             Stmt::Include(include) => match self.included(&include.name) {
                 Some(template) => self.scoped(|this| this.within(&template, output))?,
                 None => {
-                    let place = self.template.place(&include.name);
-                    self.emit(Err(Unknown::Input(place.clone()).into()), &place, output);
+                    let location = self.template.location(&include.name);
+                    self.emit(Err(Unknown::Input(location.clone()).into()), &location, output);
                 }
             },
             Stmt::Block(block) => self.run(&block.body, output)?,
             Stmt::AutoEscape(block) => self.run(&block.body, output)?,
             Stmt::Import(_) => {}
-            _ => return Err(self.gap([], place)),
+            _ => return Err(self.gap([], location)),
         }
         Ok(())
     }
@@ -176,20 +176,20 @@ impl Interpreter<'_> {
     }
 
     /// What a block writes, through its filters.
-    fn captured(&mut self, body: &[Stmt], filters: Option<&Expr>, place: &Span) -> Eval {
+    fn captured(&mut self, body: &[Stmt], filters: Option<&Expr>, location: &Span) -> Eval {
         let (mut output, mut chain, mut next) = (Output::default(), Vec::new(), filters);
         self.scoped(|this| this.run(body, &mut output))?;
         while let Some(Expr::Filter(filter)) = next {
             chain.push(filter);
             next = filter.expr.as_ref();
         }
-        chain.iter().rev().try_fold(python::string(output.into_text(place)), |text, filter| {
-            let arguments = self.arguments(&filter.args, place)?;
+        chain.iter().rev().try_fold(python::string(output.into_text(location)), |text, filter| {
+            let arguments = self.arguments(&filter.args, location)?;
             self.filter(filter.name, Ok(text), &arguments)
         })
     }
 
-    fn emit(&mut self, result: Eval, place: &Span, output: &mut Output) {
+    fn emit(&mut self, result: Eval, location: &Span, output: &mut Output) {
         let is_stand_in = |value: &Value| {
             let is_blank = value.is_null() || value.as_text().is_some_and(|text| text.is_empty());
             is_blank
@@ -200,29 +200,29 @@ impl Interpreter<'_> {
         };
         let reason = match result {
             Ok(value) if is_stand_in(&value) => Unknown::Input(value.span),
-            Ok(value) => return self.print(value, place, output),
+            Ok(value) => return self.print(value, location, output),
             Err(gap) => gap.reason,
         };
-        output.unknown(&self.notes.unknown(reason, place).span);
+        output.unknown(&self.notes.unknown(reason, location).span);
     }
 
-    fn print(&mut self, value: Value, place: &Span, output: &mut Output) {
+    fn print(&mut self, value: Value, location: &Span, output: &mut Output) {
         // What an installer's default gives is shown where the user asked for it.
         let value = match &value.data {
-            _ if value.span.is_users() || !place.is_users() => value,
-            Data::String(text) => python::string(Text::derived(text.as_str(), place)),
-            _ => Value::derived(value.data, place),
+            _ if value.span.is_users() || !location.is_users() => value,
+            Data::String(text) => python::string(Text::derived(text.as_str(), location)),
+            _ => Value::derived(value.data, location),
         };
         if self.course != Course::Sketched {
-            self.note_use(&value, place);
+            self.note_use(&value, location);
         }
         output.value(value);
     }
 
-    fn note_use(&mut self, value: &Value, place: &Span) {
+    fn note_use(&mut self, value: &Value, location: &Span) {
         let pieces =
             value.as_text().map_or_else(|| vec![value.span.clone()], |text| text.spans().collect());
-        pieces.iter().for_each(|written| self.notes.trail.used(written, place));
+        pieces.iter().for_each(|written| self.notes.trail.used(written, location));
     }
 
     /// What `work` sets is gone afterwards, though not what it changes.
@@ -243,26 +243,26 @@ impl Interpreter<'_> {
         for (index, target) in targets.iter().enumerate() {
             let item = value.clone().and_then(|value| {
                 let item = value.items().get(index).cloned();
-                item.ok_or_else(|| self.gap([&value], &self.template.place(target)))
+                item.ok_or_else(|| self.gap([&value], &self.template.location(target)))
             });
             self.bind(target, item);
         }
     }
 
     pub(super) fn call_macro(&mut self, name: &str, arguments: &Arguments) -> Eval {
-        let place = &arguments.place;
+        let location = &arguments.location;
         let (_, template) = self
             .macros
             .iter()
             .rfind(|(known, _)| known == name)
-            .ok_or_else(|| self.gap([], place))?;
+            .ok_or_else(|| self.gap([], location))?;
         let (template, mut output) = (template.clone(), Output::default());
         self.parsed(&template, &template.source(), |this, statements| {
             let definition = statements.iter().find_map(|statement| match statement {
                 Stmt::Macro(definition) if definition.name == name => Some(definition),
                 _ => None,
             });
-            let definition = definition.ok_or_else(|| this.gap([], place))?;
+            let definition = definition.ok_or_else(|| this.gap([], location))?;
             let required = definition.args.len() - definition.defaults.len();
             this.scoped(|this| {
                 for (index, parameter) in definition.args.iter().enumerate() {
@@ -271,14 +271,14 @@ impl Interpreter<'_> {
                         match (arguments.get(index, variable.id), index.checked_sub(required)) {
                             (Some(given), _) => Ok(given.clone()),
                             (None, Some(index)) => this.eval(&definition.defaults[index]),
-                            (None, None) => Err(this.gap([], place)),
+                            (None, None) => Err(this.gap([], location)),
                         };
                     this.bind(parameter, value);
                 }
                 this.run(&definition.body, &mut output)
             })
         })?;
-        Ok(python::string(output.into_text(place)))
+        Ok(python::string(output.into_text(location)))
     }
 }
 
@@ -286,7 +286,7 @@ impl Interpreter<'_> {
 fn with_line_ends(text: Text, template: &Text) -> Text {
     let count = |text: &str| text.len() - text.trim_end_matches('\n').len();
     let missing = count(template).saturating_sub(count(&text));
-    let (line_ends, place) =
+    let (line_ends, location) =
         (template.slice(template.len() - missing..template.len()), text.span());
-    Text::concat([text, line_ends], &place)
+    Text::concat([text, line_ends], &location)
 }

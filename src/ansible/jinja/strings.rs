@@ -130,7 +130,7 @@ pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option
 }
 
 pub(super) fn method(value: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
-    let (text, place) = (value.as_text()?, &value.span);
+    let (text, location) = (value.as_text()?, &value.span);
     let first = arguments.positional.first();
     let count = |index, name| match arguments.get(index, name) {
         Some(count) => Some(usize::try_from(python::integer(count)?).unwrap_or(MAX_LENGTH)),
@@ -141,29 +141,29 @@ pub(super) fn method(value: &Value, name: &str, arguments: &Arguments) -> Option
         None => letter.is_whitespace(),
     };
     let list = |parts: &mut dyn Iterator<Item = &str>| {
-        Some(python::list(parts.map(|part| python::string(text.part(part))), place))
+        Some(python::list(parts.map(|part| python::string(text.part(part))), location))
     };
-    let verdict = |holds| Some(Value::derived(Data::Bool(holds), place));
+    let verdict = |holds| Some(Value::derived(Data::Bool(holds), location));
     if name != "format" && name != "join" && arguments.values().any(Value::is_unknown) {
         return None;
     }
     Some(python::string(match name {
         "lower" | "upper" if text.has_hole() => return None,
-        "lower" => Text::derived(text.to_lowercase(), place),
-        "upper" => Text::derived(text.to_uppercase(), place),
+        "lower" => Text::derived(text.to_lowercase(), location),
+        "upper" => Text::derived(text.to_uppercase(), location),
         "strip" => text.part(text.trim_matches(is_stripped)),
         "lstrip" => text.part(text.trim_start_matches(is_stripped)),
         "rstrip" => text.part(text.trim_end_matches(is_stripped)),
-        "join" => return Some(joined(&python::items(first?)?, Some(text), place)),
+        "join" => return Some(joined(&python::items(first?)?, Some(text), location)),
         "format" if text.matches(['{', '}']).count() == 2 * arguments.positional.len() => {
             let mut values = arguments.positional.iter().map(python::text);
             let parts = text.split("{}").flat_map(|part| [Some(text.part(part)), values.next()]);
-            let filled = Text::concat(parts.flatten().collect::<Vec<_>>(), place);
+            let filled = Text::concat(parts.flatten().collect::<Vec<_>>(), location);
             Some(filled).filter(|_| text.matches("{}").count() == arguments.positional.len())?
         }
         _ if text.has_hole() => return None,
         "capitalize" if text.is_ascii() && !text.is_empty() => {
-            Text::derived(text[..1].to_uppercase() + &text[1..].to_lowercase(), place)
+            Text::derived(text[..1].to_uppercase() + &text[1..].to_lowercase(), location)
         }
         "replace" => {
             let [old, new] = [first?, arguments.positional.get(1)?].map(python::text);
@@ -173,7 +173,7 @@ pub(super) fn method(value: &Value, name: &str, arguments: &Arguments) -> Option
             );
             let parts: Vec<_> = parts.map(|part| python::string(text.part(part))).collect();
             new.len().checked_mul(parts.len()).filter(|length| *length <= 100 * MAX_LENGTH)?;
-            return Some(joined(&parts, Some(&new), place));
+            return Some(joined(&parts, Some(&new), location));
         }
         "split" => match arguments.word(0, "sep").filter(|separator| !separator.is_empty()) {
             Some(separator) => {

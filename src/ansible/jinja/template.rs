@@ -116,7 +116,9 @@ impl Template {
     /// A first line of `#jinja2:` overrides the options.
     pub fn file(text: &Text, options: &Options) -> Self {
         let mut template = Self { text: text.clone(), options: options.clone(), is_file: true };
-        if let Some((header, rest)) = text.strip_prefix(HEADER).and_then(|it| it.split_once('\n')) {
+        if let Some((header, rest)) =
+            text.strip_prefix(HEADER).and_then(|rest| rest.split_once('\n'))
+        {
             for (name, value) in header.split(',').filter_map(|pair| pair.split_once(':')) {
                 template.options.set(name.trim(), value.trim().trim_matches(['"', '\'']));
             }
@@ -162,7 +164,7 @@ impl Template {
     }
 
     /// Where an expression is written. The parser's own span may start late or early.
-    pub fn place(&self, expression: &Expr) -> Span {
+    pub fn location(&self, expression: &Expr) -> Span {
         let mut first = expression;
         loop {
             first = match first {

@@ -117,7 +117,8 @@ impl Run<'_> {
         let Some(call) = self.call(entry, &["role", "name", "src"]) else { return };
         let parameters = entry.entries().iter().filter(|entry| !is_keyword(&entry.key)).cloned();
         let frame = Frame { parameters: parameters.collect(), ..Frame::of(entry) };
-        let options = entry.entries().iter().filter(|it| it.key != "role" && it.key != "name");
+        let options =
+            entry.entries().iter().filter(|entry| entry.key != "role" && entry.key != "name");
         let options = jinja::text(&jinja::map(options.cloned(), &entry.span)).to_string();
         if self.probe.is_some() || self.finished.insert((call.name.to_string(), options)) {
             self.within(frame, &entry.span, |run| run.run_role(&call));
@@ -138,7 +139,7 @@ impl Run<'_> {
             let file = library.part(&role.folder, "tasks", tasks);
             let files = file.map_or_else(
                 || library.find(&[within(&role.folder, "tasks")], tasks),
-                |it| vec![it],
+                |file| vec![file],
             );
             run.task_files(&files, &Text::derived(tasks, &place));
             run.leave_role(&role);
@@ -173,7 +174,7 @@ impl Run<'_> {
         let is_named = |name: &Value| !name.as_text().is_some_and(|name| is_template(name));
         if task.looped().is_some()
             && self.probe.is_none()
-            && task.arguments.entries().iter().all(|it| is_named(&it.value))
+            && task.arguments.entries().iter().all(|entry| is_named(&entry.value))
         {
             self.probe = Some(false);
             self.for_each_item(task, frame, |run| run.include(task));
@@ -224,11 +225,11 @@ impl Run<'_> {
         }
     }
 
-    fn doubt_frame(&mut self, name: &Text, place: &Span) {
+    fn doubt_frame(&mut self, name: &Text, span: &Span) {
         let reason = self.notes.reason_in(&jinja::string(name.clone()));
         if let Some(frame) = self.scope.frames.last_mut() {
             let (condition, reason) =
-                (place.clone(), reason.unwrap_or(Unknown::Input(place.clone())));
+                (span.clone(), reason.unwrap_or(Unknown::Input(span.clone())));
             frame.verdict = Some(Verdict::Undecided {
                 frame: frame.id,
                 condition,

@@ -32,8 +32,8 @@ impl Run<'_> {
     fn entries_of(&mut self, files: &[String], name: &Text) -> Vec<Entry> {
         let library = self.scope.host.library;
         let all: Vec<_> = files.iter().filter_map(|file| library.variables(file)).collect();
-        self.scope.is_open |= all.is_empty() || all.iter().any(|one| one.has_hidden);
-        let entries = all.iter().flat_map(|one| one.entries.iter().cloned());
+        self.scope.is_open |= all.is_empty() || all.iter().any(|loaded| loaded.has_hidden);
+        let entries = all.iter().flat_map(|loaded| loaded.entries.iter().cloned());
         let Some(reason) = self.notes.reason_in(&jinja::string(name.clone())) else {
             return entries.collect();
         };
@@ -87,7 +87,7 @@ impl Run<'_> {
         let is_computed = |entry: &&Entry| jinja::is_template(&entry.key);
         self.outcome.may_set_any |= all.iter().any(|entry| is_computed(&entry));
         let entries: Vec<_> =
-            all.iter().filter(|it| is_asked(it) || is_computed(it)).cloned().collect();
+            all.iter().filter(|entry| is_asked(entry) || is_computed(entry)).cloned().collect();
         if entries.is_empty() || self.interest.asked.is_empty() || !self.begins() {
             return;
         }

@@ -110,8 +110,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub(super) fn interpreter(&mut self, place: &Span) -> Interpreter<'_> {
-        Interpreter::new(&self.scope, &mut self.notes, place)
+    pub(super) fn interpreter(&mut self, span: &Span) -> Interpreter<'_> {
+        Interpreter::new(&self.scope, &mut self.notes, span)
     }
 
     pub(super) fn evaluate(&mut self, written: &Value) -> Value {
@@ -126,11 +126,11 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Does `work` inside a frame, unless a limit has been reached at `place`.
-    pub(super) fn within(&mut self, frame: Frame, place: &Span, work: impl FnOnce(&mut Self)) {
+    /// Does `work` inside a frame, unless a limit has been reached at `span`.
+    pub(super) fn within(&mut self, frame: Frame, span: &Span, work: impl FnOnce(&mut Self)) {
         self.steps += 1;
         if self.steps > MAX_TASKS || self.scope.frames.len() > MAX_FRAMES {
-            self.notes.limit.get_or_insert_with(|| place.clone());
+            self.notes.limit.get_or_insert_with(|| span.clone());
             self.steps = MAX_TASKS;
             return;
         }

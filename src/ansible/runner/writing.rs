@@ -17,7 +17,7 @@ impl Run<'_> {
     pub(super) fn write(&mut self, task: &Task) {
         let source = task.argument(&["src"]);
         let is_chosen = task.module == "template"
-            && source.and_then(Value::as_text).is_some_and(|it| is_template(it));
+            && source.and_then(Value::as_text).is_some_and(|text| is_template(text));
         if let Some(role) = self.scope.roles().next().filter(|_| is_chosen) {
             self.outcome.choosing_roles.insert(role.folder.clone());
         }
@@ -38,7 +38,7 @@ impl Run<'_> {
         let library = self.scope.host.library;
         let files = |run: &Self, name: &str| {
             let found =
-                run.scope.find(&folders, name).into_iter().filter_map(|place| library.file(&place));
+                run.scope.find(&folders, name).into_iter().filter_map(|span| library.file(&span));
             let is_wanted = |file: &Arc<SourceFile>| {
                 run.interest.marked.contains(file.place.as_str())
                     || is_rendered && run.lead_to_marker(&library.references_in_file(file))
@@ -55,7 +55,7 @@ impl Run<'_> {
                 .marked
                 .range(start.as_str()..)
                 .next()
-                .is_some_and(|it| it.starts_with(&start))
+                .is_some_and(|name| name.starts_with(&start))
         };
         let may_be_wanted = match is_chosen {
             true => {
@@ -182,8 +182,7 @@ impl Run<'_> {
     /// Writes a template to no known path, unless that has been done.
     pub fn write_alone(&mut self, file: &Arc<SourceFile>) {
         let text = self.render(file, &Options::default());
-        let is_same =
-            |one: &Written| matches!(one, Written::File { text: known, .. } if *known == text);
+        let is_same = |written: &Written| matches!(written, Written::File { text: known, .. } if *known == text);
         if !self.disk.0.iter().any(is_same) {
             self.disk.write(file, None, text, true);
         }
@@ -220,8 +219,8 @@ impl Run<'_> {
     }
 
     /// Notes a variable as one that something outside the repository puts to use.
-    pub fn pass_on(&mut self, name: &str, place: &Span) {
-        let value = self.interpreter(place).variable(name, place);
+    pub fn pass_on(&mut self, name: &str, span: &Span) {
+        let value = self.interpreter(span).variable(name, span);
         let key = self.scope.definitions(name).next().map(|entry| entry.key.clone());
         if let Some((key, value)) = key.zip(value.ok()) {
             // The definition itself is what is judged, so a fix may edit it.
@@ -229,23 +228,23 @@ impl Run<'_> {
             let is_winner = |written: &Value| written.span.order() == value.span.order();
             let value =
                 written.filter(is_winner).map_or(value.clone(), |written| self.evaluate(&written));
-            self.note_version(place);
+            self.note_version(span);
             self.disk.pass_on(Entry::new(key, value));
         }
     }
 
-    fn note_version(&mut self, place: &Span) {
+    fn note_version(&mut self, span: &Span) {
         if self.outcome.version.is_some() || self.scope.host.version.is_some() {
             return;
         }
         let names = self.scope.version_names();
         let entry = |name: &String| {
             Some(Entry::new(
-                Text::derived(name, place),
-                self.interpreter(place).variable(name, place).ok()?,
+                Text::derived(name, span),
+                self.interpreter(span).variable(name, span).ok()?,
             ))
         };
         let inputs: Vec<_> = names.iter().filter_map(entry).collect();
-        self.outcome.version = facts::version_among(&jinja::map(inputs, place));
+        self.outcome.version = facts::version_among(&jinja::map(inputs, span));
     }
 }

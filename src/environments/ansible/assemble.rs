@@ -21,12 +21,15 @@ const MAX_FORCED_RENDERINGS: usize = 12;
 type Artifacts = HashMap<(String, Vec<Point>), Arc<Artifact>>;
 
 pub(super) fn environments(rollouts: &[Rollout], rendered: &mut Rendered) {
-    let cohorts =
-        || rollouts.iter().flat_map(|one| one.cohorts.iter().map(move |cohort| (one, cohort)));
+    let cohorts = || {
+        rollouts
+            .iter()
+            .flat_map(|rollout| rollout.cohorts.iter().map(move |cohort| (rollout, cohort)))
+    };
     let mut taken: BTreeSet<_> =
-        cohorts().flat_map(|(_, one)| one.outcome.taken.iter().copied()).collect();
+        cohorts().flat_map(|(_, followed)| followed.outcome.taken.iter().copied()).collect();
     let contents: Vec<BTreeSet<_>> = cohorts()
-        .map(|(_, one)| one.outcome.written.iter().map(Written::identity).collect())
+        .map(|(_, followed)| followed.outcome.written.iter().map(Written::identity).collect())
         .collect();
     // A playbook that only does again a part of what another does for the same hosts adds nothing.
     let mut by_hosts = HashMap::<_, Vec<_>>::default();
@@ -65,15 +68,17 @@ pub(super) fn environments(rollouts: &[Rollout], rendered: &mut Rendered) {
         rendered.environments[index].hosts.retain(|host| seen.insert(host.clone()));
     }
     // With no condition on its trail such a branch gives no finding, but its file counts as read.
-    let dormant = cohorts().flat_map(|(_, one)| &one.outcome.for_other_releases);
+    let dormant = cohorts().flat_map(|(_, followed)| &followed.outcome.for_other_releases);
     for file in BTreeMap::from_iter(dormant.map(|file| (&file.place, file))).into_values() {
         let artifacts = vec![Arc::new(Artifact::of_file(file))];
         let branches = vec![Rendering { artifacts, ..Rendering::default() }];
         rendered.environments.push(Environment { branches, ..Environment::default() });
     }
-    let own = rollouts.iter().filter(|one| !one.is_for_branches());
-    rendered.replaced.extend(own.flat_map(|one| one.templates.values().cloned()));
-    rendered.claims.extend(cohorts().flat_map(|(_, one)| one.outcome.claims.iter().cloned()));
+    let own = rollouts.iter().filter(|rollout| !rollout.is_for_branches());
+    rendered.replaced.extend(own.flat_map(|rollout| rollout.templates.values().cloned()));
+    rendered
+        .claims
+        .extend(cohorts().flat_map(|(_, followed)| followed.outcome.claims.iter().cloned()));
     rendered.claims.extend(replaced_definitions(rollouts));
 }
 
@@ -98,7 +103,7 @@ fn branches(
     let (mut all, mut skipped) = (Vec::new(), cohort.outcome.skipped.clone());
     while !skipped.is_subset(taken) && all.len() < MAX_FORCED_RENDERINGS {
         let Some(outcome) =
-            rollout.forced(cohort, taken).filter(|one| one.taken.len() > taken.len())
+            rollout.forced(cohort, taken).filter(|outcome| outcome.taken.len() > taken.len())
         else {
             break;
         };
@@ -146,7 +151,7 @@ fn replaced_definitions(rollouts: &[Rollout]) -> impl Iterator<Item = Span> {
     let mut all = BTreeMap::new();
     for rollout in rollouts {
         let in_reach =
-            rollout.cohorts.iter().flat_map(|one| one.outcome.asked.definitions.values());
+            rollout.cohorts.iter().flat_map(|cohort| cohort.outcome.asked.definitions.values());
         let in_reach = in_reach.map(|(place, has_won)| (place, *has_won));
         for (place, has_won) in
             rollout.definitions().into_iter().map(|place| (place, false)).chain(in_reach)
@@ -159,23 +164,23 @@ fn replaced_definitions(rollouts: &[Rollout]) -> impl Iterator<Item = Span> {
 
 /// A site's files for groups that none of its inventories has, if they set something that was asked for.
 pub(super) fn unread_groups(site: &Site, users: &[&Rollout]) -> Vec<Finding> {
-    let may_have_more = |one: &&Rollout| {
-        !one.site().inventory.has_hosts()
-            || one.site().is_dynamic
-            || one.cohorts.iter().any(|it| it.outcome.has_new_groups)
+    let may_have_more = |rollout: &&Rollout| {
+        !rollout.site().inventory.has_hosts()
+            || rollout.site().is_dynamic
+            || rollout.cohorts.iter().any(|cohort| cohort.outcome.has_new_groups)
     };
     if users.iter().any(may_have_more) {
         return Vec::new();
     }
     let has = |group: &str| {
-        users.iter().any(|one| one.site().inventory.has_group(group) || one.targets(group))
+        users.iter().any(|user| user.site().inventory.has_group(group) || user.targets(group))
     };
     let unread = site.vars.groups.iter().filter(|(group, _)| !has(group)).filter_map(
         |(group, variables)| {
             let is_asked =
-                |entry: &&Entry| users.iter().any(|one| one.asked.contains(entry.key.as_str()));
+                |entry: &&Entry| users.iter().any(|user| user.asked.contains(entry.key.as_str()));
             let meant =
-                nearest(group, users.iter().flat_map(|one| one.site().inventory.group_names()));
+                nearest(group, users.iter().flat_map(|user| user.site().inventory.group_names()));
             Some(unread_file::of_no_group(variables.entries.iter().find(is_asked)?, group, meant))
         },
     );

@@ -60,7 +60,7 @@ fn render(project: &Project) -> Rendered {
         let is_inside = |place: &str| project.files.top_of(place) == top && !is_vendored(place);
         let places = project.files.under(Path::new(if top.is_empty() { "." } else { top }));
         let places: Vec<_> =
-            places.iter().map(|place| display_name(place)).filter(|it| is_inside(it)).collect();
+            places.iter().map(|place| display_name(place)).filter(|name| is_inside(name)).collect();
         let marked: Vec<_> = marked.iter().copied().filter(|file| is_inside(&file.place)).collect();
         in_repository(project, &places, &marked, &mut rendered);
     }
@@ -89,8 +89,9 @@ fn in_repository(
         .flatten()
         .collect();
 
-    let has_run =
-        |rollouts: &[Rollout], role: &str| rollouts.iter().any(|one| one.roles.contains(role));
+    let has_run = |rollouts: &[Rollout], role: &str| {
+        rollouts.iter().any(|rollout| rollout.roles.contains(role))
+    };
     let roles = marked
         .iter()
         .filter_map(|file| Some((survey::role_of(&file.place, project.files)?, *file)));
@@ -106,7 +107,7 @@ fn in_repository(
     );
 
     let named: BTreeSet<_> =
-        rollouts.iter().flat_map(|one| one.templates.keys().cloned()).collect();
+        rollouts.iter().flat_map(|rollout| rollout.templates.keys().cloned()).collect();
     let unnamed =
         marked.iter().filter(|file| !named.contains(&file.place)).map(|file| Arc::clone(file));
     let (in_roles, loose): (Vec<_>, Vec<_>) = unnamed.partition(|file| {
@@ -114,7 +115,7 @@ fn in_repository(
         role.and_then(|role| below(role, &file.place))
             .is_some_and(|path| path.starts_with("templates/"))
     });
-    let again: Vec<_> = parallel::map(&rollouts, |one| one.for_unnamed(&in_roles));
+    let again: Vec<_> = parallel::map(&rollouts, |rollout| rollout.for_unnamed(&in_roles));
     rollouts.extend(again.into_iter().flatten());
 
     for site in &sites {
@@ -123,10 +124,10 @@ fn in_repository(
     }
     // The sites of one folder share their variables.
     for in_folder in sites.chunk_by(|one, next| one.folder == next.folder) {
-        let users: Vec<_> = rollouts.iter().filter(|one| one.uses(&in_folder[0])).collect();
+        let users: Vec<_> = rollouts.iter().filter(|rollout| rollout.uses(&in_folder[0])).collect();
         rendered.findings.extend(assemble::unread_groups(&in_folder[0], &users));
         let matters = |file: &Arc<SourceFile>| {
-            let mut asked = users.iter().flat_map(|one| &one.asked);
+            let mut asked = users.iter().flat_map(|user| &user.asked);
             let is_misread = file.encoding != Encoding::Utf8
                 && (!users.is_empty() || shared.marked.contains(file.place.as_str()));
             is_misread || !file.text.contains("{%") && asked.any(|name| has_key(&file.text, name))
@@ -135,7 +136,9 @@ fn in_repository(
             .iter()
             .flat_map(Site::errors)
             .filter(|error| !(project.is_taken)(&error.span.file));
-        rendered.findings.extend(errors.filter(|it| matters(&it.span.file)).map(syntax_error));
+        rendered
+            .findings
+            .extend(errors.filter(|error| matters(&error.span.file)).map(syntax_error));
     }
     let has_branches = |file: &&Arc<SourceFile>| is_jinja(&file.place) && file.text.contains("{%");
     let loose = loose.iter().filter(has_branches);

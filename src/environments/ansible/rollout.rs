@@ -101,8 +101,9 @@ impl<'a> Shared<'a> {
         let mut run = Run::new(&host, &cohort, plan.interest(&asked), true);
         let patterns = playbook.plays.iter().map(|play| {
             // Whoever runs it chooses the hosts.
-            let pattern =
-                Some(run.hosts_of(play)).filter(|it| !it.contains(HOLE)).unwrap_or("all".into());
+            let pattern = Some(run.hosts_of(play))
+                .filter(|hosts| !hosts.contains(HOLE))
+                .unwrap_or("all".into());
             let has_hosts = members.iter().any(|members| !members.select(&pattern).is_empty());
             (pattern, has_hosts)
         });
@@ -125,19 +126,20 @@ impl<'a> Shared<'a> {
             return None;
         }
         let plan = Plan::new(self, site, Job::PassOn(Vec::new()));
-        let earlier: Vec<_> = earlier.iter().filter(|one| one.is_on(site)).collect();
+        let earlier: Vec<_> = earlier.iter().filter(|rollout| rollout.is_on(site)).collect();
         let entries = plan.inventory.places(&plan.folders).flat_map(|place| &place.entries);
         let names = entries.filter(|entry| plan.interest(&plan.carriers).carries(entry));
         let names = names.map(|entry| entry.key.to_string());
-        let names: BTreeSet<_> =
-            names.filter(|name| !earlier.iter().any(|one| one.asked.contains(name))).collect();
+        let names: BTreeSet<_> = names
+            .filter(|name| !earlier.iter().any(|rollout| rollout.asked.contains(name)))
+            .collect();
         (!names.is_empty())
             .then(|| Rollout::of(self, site, Job::PassOn(names.into_iter().collect())))
     }
 
-    fn refuse(&self, place: &Span, reason: &str) {
-        let message = format!("cannot check all of it: at line {}, {reason}", place.line());
-        self.project.files.fail_at(Path::new(&place.file.place), message);
+    fn refuse(&self, span: &Span, reason: &str) {
+        let message = format!("cannot check all of it: at line {}, {reason}", span.line());
+        self.project.files.fail_at(Path::new(&span.file.place), message);
     }
 }
 
@@ -145,7 +147,7 @@ impl<'a> Shared<'a> {
 fn is_above(site: &Site, other: &Site) -> bool {
     !site.inventory.has_hosts()
         && other.inventory.has_hosts()
-        && ancestors(&other.folder).any(|it| it == site.folder)
+        && ancestors(&other.folder).any(|folder| folder == site.folder)
 }
 
 impl<'a> Plan<'a> {
@@ -159,7 +161,7 @@ impl<'a> Plan<'a> {
         };
         let homes = shared.sites.iter().filter(is_home).filter(|other| other.folder != site.folder);
         let mut folders: Vec<_> =
-            [site].into_iter().chain(homes).map(|one| (&one.folder, &*one.vars)).collect();
+            [site].into_iter().chain(homes).map(|home| (&home.folder, &*home.vars)).collect();
         folders.dedup_by_key(|(folder, _)| *folder);
         let own = match &job {
             Job::Playbook(playbook, _) => Some(&playbook.file),
@@ -243,7 +245,7 @@ impl<'a> Plan<'a> {
                 let group = |name: &str| {
                     K3S_GROUPS
                         .into_iter()
-                        .find(|it| is_k3s && name.split('_').any(|word| word == *it))
+                        .find(|k3s_group| is_k3s && name.split('_').any(|word| word == *k3s_group))
                 };
                 names.iter().for_each(|name| assign(group(name).unwrap_or("all"), true));
             }
@@ -351,21 +353,22 @@ impl<'a> Plan<'a> {
             });
             // A variable that neither the inventory nor a task sets had its value all along.
             let was_missed = |name: &str| {
-                let sets =
-                    |one: &Followed| one.outcome.may_set_any || one.outcome.settable.contains(name);
+                let sets = |followed: &Followed| {
+                    followed.outcome.may_set_any || followed.outcome.settable.contains(name)
+                };
                 host.defined.contains(name) && !facts::names_version(name)
                     || self.extra_vars.entries.iter().any(|entry| entry.key == name)
                     || matches!(name, "group_names" | "groups")
                     || followed.iter().any(sets)
             };
             let mut is_settled = true;
-            for name in followed.iter().flat_map(|one| &one.outcome.asked.names) {
+            for name in followed.iter().flat_map(|cohort| &cohort.outcome.asked.names) {
                 if !asked.contains(name) {
                     asked.insert(name.clone());
                     is_settled &= !was_missed(name);
                 }
             }
-            if let Some(limit) = followed.iter().find_map(|one| one.outcome.limit.as_ref()) {
+            if let Some(limit) = followed.iter().find_map(|cohort| cohort.outcome.limit.as_ref()) {
                 self.shared.refuse(
                     limit,
                     "its includes, loops or variables nest too deeply or come to too much",
@@ -417,7 +420,7 @@ impl<'a> Plan<'a> {
             let tasks = library.files.under(&Path::new(role).join("tasks")).iter();
             let names_it = |tasks: Arc<SourceFile>| tasks.text.contains(file.base_name());
             outcome.choosing_roles.contains(role)
-                || tasks.filter_map(|it| library.files.load(it)).any(names_it)
+                || tasks.filter_map(|path| library.files.load(path)).any(names_it)
         };
         let defines = |place: &Variables| {
             place.entries.iter().any(|entry| asked.contains(entry.key.as_str()))
@@ -478,12 +481,12 @@ impl<'a> Rollout<'a> {
     /// The same again for those of some templates that are its roles', and for nothing else.
     pub fn for_unnamed(&self, templates: &[Arc<SourceFile>]) -> Option<Self> {
         let is_its = |file: &&Arc<SourceFile>| {
-            role_around(&file.place).is_some_and(|it| self.roles.contains(it))
+            role_around(&file.place).is_some_and(|role| self.roles.contains(role))
         };
         let unnamed: Vec<_> = templates.iter().filter(is_its).cloned().collect();
         let is_by_version = |file: &&Arc<SourceFile>| {
             let role = role_around(&file.place).unwrap_or_default();
-            self.cohorts.iter().any(|one| one.outcome.choosing_by_version.contains(role))
+            self.cohorts.iter().any(|cohort| cohort.outcome.choosing_by_version.contains(role))
         };
         let by_version =
             unnamed.iter().filter(is_by_version).map(|file| Text::of_file(file).span());
@@ -504,12 +507,13 @@ impl<'a> Rollout<'a> {
 
     pub fn is_on(&self, site: &Site) -> bool {
         self.plan.site.folder == site.folder
-            && self.plan.site.main_file().map(|it| it.id) == site.main_file().map(|it| it.id)
+            && self.plan.site.main_file().map(|file| file.id)
+                == site.main_file().map(|file| file.id)
     }
 
     pub fn uses(&self, site: &Site) -> bool {
         self.plan.site.folder == site.folder
-            || matches!(&self.plan.job, Job::Playbook(playbook, _) if playbook.plays.iter().any(|it| it.folder == site.folder))
+            || matches!(&self.plan.job, Job::Playbook(playbook, _) if playbook.plays.iter().any(|play| play.folder == site.folder))
             || is_above(site, self.plan.site)
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::documents::{Layer, Reader, place_from};
+use super::documents::{FileCache, Layer, place_from};
 use super::{MANIFEST, in_chart, is_chart, is_named};
 use crate::files::path::{base_name, below, parent};
 use crate::files::{Glance, display_name};
@@ -52,8 +52,8 @@ pub(super) struct Dependency {
 
 impl Chart {
     /// `None` past the limits on subcharts, which also end a cycle.
-    pub fn load(folder: &str, reader: &Reader) -> Option<Rc<Self>> {
-        Loader { reader, loaded: HashMap::default() }.chart(folder, 0)
+    pub fn load(folder: &str, cache: &FileCache) -> Option<Rc<Self>> {
+        Loader { cache, loaded: HashMap::default() }.chart(folder, 0)
     }
 
     pub fn name(&self) -> Text {
@@ -66,7 +66,9 @@ impl Chart {
         let mut family = vec![self];
         let mut next = 0;
         while let Some(&chart) = family.get(next) {
-            for inner in chart.dependencies.iter().filter_map(|one| one.chart.as_deref()) {
+            for inner in
+                chart.dependencies.iter().filter_map(|dependency| dependency.chart.as_deref())
+            {
                 if family.iter().all(|other| other.folder != inner.folder) {
                     family.push(inner);
                 }
@@ -85,7 +87,7 @@ impl Chart {
 }
 
 struct Loader<'a> {
-    reader: &'a Reader<'a>,
+    cache: &'a FileCache<'a>,
     loaded: HashMap<String, Rc<Chart>>,
 }
 
@@ -94,14 +96,14 @@ impl Loader<'_> {
         if let Some(chart) = self.loaded.get(folder) {
             return Some(chart.clone());
         }
-        let reader = self.reader;
-        let manifest = reader.tree(&in_chart(folder, MANIFEST)).filter(|_| depth <= MAX_NESTING)?;
+        let cache = self.cache;
+        let manifest = cache.tree(&in_chart(folder, MANIFEST)).filter(|_| depth <= MAX_NESTING)?;
         let (mut templates, mut files, mut inside) = (Vec::new(), Vec::new(), Vec::new());
-        for place in &reader.under(folder) {
+        for place in &cache.under(folder) {
             let name = display_name(place);
             let path = below(folder, &name).unwrap_or_default();
             match path.split_once('/') {
-                Some(("templates", _)) => templates.extend(template(path, place, reader)),
+                Some(("templates", _)) => templates.extend(template(path, place, cache)),
                 Some(("charts", rest)) if rest.split('/').skip(1).eq([MANIFEST]) => {
                     inside.push(self.chart(parent(&name), depth + 1)?);
                 }
@@ -111,11 +113,11 @@ impl Loader<'_> {
             }
         }
         let mut dependencies = Vec::new();
-        for entry in entries(folder, reader) {
+        for entry in entries(folder, cache) {
             let Some(name) = entry.text_at("name") else { continue };
             let chart = match inside.iter().find(|chart| chart.name() == *name) {
                 Some(chart) => Some(chart.clone()),
-                None => match local_folder(folder, &entry, reader) {
+                None => match local_folder(folder, &entry, cache) {
                     Some(other) => Some(self.chart(&other, depth + 1)?),
                     None => None,
                 },
@@ -133,9 +135,11 @@ impl Loader<'_> {
                 });
             }
         }
-        let sizes = dependencies.iter().map(|one| one.chart.as_ref().map_or(1, |chart| chart.size));
+        let sizes = dependencies
+            .iter()
+            .map(|dependency| dependency.chart.as_ref().map_or(1, |chart| chart.size));
         let size = Some(1 + sizes.sum::<usize>()).filter(|size| *size <= MAX_CHARTS)?;
-        let defaults = reader.file(&in_chart(folder, DEFAULTS)).map(|file| reader.layer(&file));
+        let defaults = cache.file(&in_chart(folder, DEFAULTS)).map(|file| cache.layer(&file));
         let folder = folder.to_owned();
         let chart =
             Rc::new(Chart { folder, manifest, defaults, templates, files, dependencies, size });
@@ -144,27 +148,27 @@ impl Loader<'_> {
     }
 }
 
-fn template(path: &str, place: &Path, reader: &Reader) -> Option<TemplateFile> {
-    let file = reader.file(place)?;
+fn template(path: &str, place: &Path, cache: &FileCache) -> Option<TemplateFile> {
+    let file = cache.file(place)?;
     let template = Arc::new(Template::parse(&Text::of_file(&file))?);
     Some(TemplateFile { path: path.to_owned(), file, template })
 }
 
 /// The dependencies that a chart lists.
-pub(super) fn entries(folder: &str, reader: &Reader) -> Vec<Value> {
+pub(super) fn entries(folder: &str, cache: &FileCache) -> Vec<Value> {
     let listed =
-        |name| Some(reader.tree(&in_chart(folder, name))?.get("dependencies")?.items().to_vec());
+        |name| Some(cache.tree(&in_chart(folder, name))?.get("dependencies")?.items().to_vec());
     listed(MANIFEST).or_else(|| listed(REQUIREMENTS)).unwrap_or_default()
 }
 
-fn local_folder(user: &str, entry: &Value, reader: &Reader) -> Option<String> {
+fn local_folder(user: &str, entry: &Value, cache: &FileCache) -> Option<String> {
     let folder = place_from(user, entry.text_at("repository")?.strip_prefix("file://")?);
-    is_chart(&folder, reader.project.files).then_some(folder)
+    is_chart(&folder, cache.project.files).then_some(folder)
 }
 
 /// Each chart that has a `file://` dependency, with the folder of that.
-pub(super) fn local_dependencies(reader: &Reader) -> Vec<(String, String)> {
-    let files = reader.project.files;
+pub(super) fn local_dependencies(cache: &FileCache) -> Vec<(String, String)> {
+    let files = cache.project.files;
     let places = files.all().iter().map(PathBuf::as_path);
     let manifests =
         places.filter(|place| is_named(place, MANIFEST) || is_named(place, REQUIREMENTS));
@@ -174,8 +178,8 @@ pub(super) fn local_dependencies(reader: &Reader) -> Vec<(String, String)> {
     };
     let users = files.glance(&manifests.collect::<Vec<_>>(), user);
     let used = |user: &String| {
-        let entries = entries(user, reader);
-        let folders = entries.iter().filter_map(|entry| local_folder(user, entry, reader));
+        let entries = entries(user, cache);
+        let folders = entries.iter().filter_map(|entry| local_folder(user, entry, cache));
         folders.map(|used| (user.clone(), used)).collect::<Vec<_>>()
     };
     users.iter().filter(|user| is_chart(user, files)).flat_map(used).collect()

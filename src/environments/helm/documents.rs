@@ -15,7 +15,7 @@ use crate::syntax::yaml::{self, Dialect};
 use crate::syntax::{Data, Documents, SourceFile, SyntaxError, Text, Value};
 
 /// Parses each file once, however many releases have it.
-pub(super) struct Reader<'a> {
+pub(super) struct FileCache<'a> {
     pub project: &'a Project<'a>,
     /// The files of the packed subcharts, by their places.
     pub unpacked: BTreeMap<String, Arc<SourceFile>>,
@@ -29,7 +29,7 @@ pub(super) struct Layer {
     pub fault: Option<SyntaxError>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> FileCache<'a> {
     pub fn new(project: &'a Project<'a>) -> Self {
         Self { project, unpacked: unpack_all(project.files), parsed: Mutex::default() }
     }

@@ -20,7 +20,7 @@ use crate::artifacts::is_vendored;
 use crate::files::path::{ancestors, base_name, ending, parent};
 use crate::files::{Files, normalize};
 use crate::parallel;
-use documents::Reader;
+use documents::FileCache;
 
 const MANIFEST: &str = "Chart.yaml";
 
@@ -62,9 +62,9 @@ fn may_use(place: &str, files: &Files) -> bool {
 }
 
 fn render(project: &Project) -> Rendered {
-    let reader = Reader::new(project);
+    let cache = FileCache::new(project);
     let places = project.artifacts.marked().iter().map(|artifact| artifact.file().place.as_str());
-    let packed = reader.unpacked.values().filter(|file| relevance::may_set(&file.text, project));
+    let packed = cache.unpacked.values().filter(|file| relevance::may_set(&file.text, project));
     let marked = places.chain(packed.map(|file| file.place.as_str()));
     let marked = marked.filter(|place| !is_vendored(place));
     let marked = marked.filter_map(|place| chart_around(place, project.files));
@@ -72,12 +72,12 @@ fn render(project: &Project) -> Rendered {
     if folders.is_empty() {
         return Rendered::default();
     }
-    let charts = with_parents(&folders, &reader);
-    let keys = charts.keys().flat_map(|folder| values::default_keys(folder, &reader)).collect();
-    let references = references::find(&charts, &keys, &reader);
+    let charts = with_parents(&folders, &cache);
+    let keys = charts.keys().flat_map(|folder| values::default_keys(folder, &cache)).collect();
+    let references = references::find(&charts, &keys, &cache);
     let is_alone = charts.values().filter(|is_dependency| !**is_dependency).count() == 1;
     let of_chart = |(folder, is_dependency): &(&String, &bool)| {
-        rendering::of_chart(folder, **is_dependency, &references, is_alone, &reader)
+        rendering::of_chart(folder, **is_dependency, &references, is_alone, &cache)
     };
     let mut all = Rendered::default();
     for rendered in parallel::map(&Vec::from_iter(&charts), of_chart) {
@@ -90,10 +90,10 @@ fn render(project: &Project) -> Rendered {
 }
 
 /// Some charts and all that depend on them, each with whether another depends on it.
-fn with_parents(folders: &[&str], reader: &Reader) -> BTreeMap<String, bool> {
-    let files = reader.project.files;
+fn with_parents(folders: &[&str], cache: &FileCache) -> BTreeMap<String, bool> {
+    let files = cache.project.files;
     let mut parents: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for (user, used) in chart::local_dependencies(reader) {
+    for (user, used) in chart::local_dependencies(cache) {
         parents.entry(used).or_default().push(user);
     }
     let mut charts = BTreeMap::new();

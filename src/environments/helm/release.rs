@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::documents::{Layer, Reader};
+use super::documents::{FileCache, Layer};
 use crate::kubelet::Guess;
 use crate::syntax::{SourceFile, Span, Text};
 
@@ -32,8 +32,8 @@ pub(super) struct Release {
 }
 
 impl Release {
-    pub fn of_file(file: &Arc<SourceFile>, label: &str, reader: &Reader) -> Self {
-        Self { label: Some(label.to_owned()), layers: vec![reader.layer(file)], ..Self::default() }
+    pub fn of_file(file: &Arc<SourceFile>, label: &str, cache: &FileCache) -> Self {
+        Self { label: Some(label.to_owned()), layers: vec![cache.layer(file)], ..Self::default() }
     }
 
     /// Whether a layer may have any value, so that it settles nothing about the defaults.

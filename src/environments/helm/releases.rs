@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::chart::Chart;
-use super::documents::{Layer, Reader};
+use super::documents::{FileCache, Layer};
 use super::references::References;
 use super::release::Release;
 use super::values::default_keys;
@@ -21,41 +21,43 @@ pub(super) fn of(
     is_dependency: bool,
     is_alone: bool,
     references: &References,
-    reader: &Reader,
+    cache: &FileCache,
 ) -> Vec<Release> {
-    let keys = known_keys(chart, reader);
+    let keys = known_keys(chart, cache);
     let takes = |tree: &Value| tree.entries().iter().any(|entry| keys.contains(entry.key.as_str()));
-    let given = (reader.project.node_options)(&chart.manifest.span.file.name).values;
-    let given = given.iter().filter_map(|path| reader.project.files.open(path));
-    let layers: Vec<_> = given.map(|file| reader.layer(&file)).collect();
+    let given = (cache.project.node_options)(&chart.manifest.span.file.name).values;
+    let given = given.iter().filter_map(|path| cache.project.files.open(path));
+    let layers: Vec<_> = given.map(|file| cache.layer(&file)).collect();
     let is_meant = |layer: &Layer| is_alone || takes(&layer.tree) || layer.fault.is_some();
     if layers.iter().any(is_meant) {
         let release = Release { layers, is_whole: true, ..Release::default() };
         return Vec::from_iter((!is_dependency).then_some(release));
     }
 
-    let mut releases = references.releases_of(chart, reader);
+    let mut releases = references.releases_of(chart, cache);
     let is_stated = |release: &Release| {
         (release.supposition.is_none() || release.settles_defaults) && !release.has_unknown_layer()
     };
     let has_stated = releases.iter().any(is_stated);
-    let may_replace =
-        releases.iter().find(|one| one.has_unknown_layer()).map(|one| one.label.clone());
+    let may_replace = releases
+        .iter()
+        .find(|release| release.has_unknown_layer())
+        .map(|release| release.label.clone());
     let layers = releases.iter().flat_map(|release| &release.layers);
     let used: HashSet<_> = layers.map(|layer| layer.tree.span.file.id).collect();
     let suggested = |file: &Arc<SourceFile>, label: &str| {
         let supposition = Some(format!("the chart `{}` gets {}", chart.name(), file.name));
-        Release { supposition, ..Release::of_file(file, label, reader) }
+        Release { supposition, ..Release::of_file(file, label, cache) }
     };
 
     let mut beside = Vec::new();
-    for (path, file) in own_values_files(chart, reader).filter(|(_, file)| !used.contains(&file.id))
+    for (path, file) in own_values_files(chart, cache).filter(|(_, file)| !used.contains(&file.id))
     {
-        let Layer { tree, fault } = reader.layer(&file);
+        let Layer { tree, fault } = cache.layer(&file);
         let is_values = takes(&tree) || fault.is_some() && starts_with_key(&file, &keys);
         match path.contains('/') {
             _ if !is_values => {}
-            false if !has_stated => beside.push(Release::of_file(&file, path, reader)),
+            false if !has_stated => beside.push(Release::of_file(&file, path, cache)),
             _ => releases.push(suggested(&file, path)),
         }
     }
@@ -71,9 +73,9 @@ pub(super) fn of(
     }
     releases.extend(with_guesses_on_stacking(beside, chart));
 
-    let top = |place| reader.project.files.top_of(place);
+    let top = |place| cache.project.files.top_of(place);
     for file in references.loose.iter().filter(|file| !used.contains(&file.id) && !is_dependency) {
-        let tree = reader.layer(file).tree;
+        let tree = cache.layer(file).tree;
         let is_all_known = tree.entries().iter().all(|entry| keys.contains(entry.key.as_str()));
         if is_all_known && takes(&tree) && top(&file.place) == top(&chart.manifest.span.file.place)
         {
@@ -86,7 +88,7 @@ pub(super) fn of(
 }
 
 /// The top-level keys that the chart has defaults for, or that its templates look up.
-fn known_keys(chart: &Chart, reader: &Reader) -> HashSet<String> {
+fn known_keys(chart: &Chart, cache: &FileCache) -> HashSet<String> {
     let files = chart.templates.iter().map(|own| &own.template);
     let all = files.flat_map(|file| file.definitions.iter().map(|(_, body)| body).chain([file]));
     let keys = all.flat_map(|template| &template.mentions).filter_map(|mention| match mention {
@@ -96,13 +98,13 @@ fn known_keys(chart: &Chart, reader: &Reader) -> HashSet<String> {
     let pairs = keys.clone().zip(keys.skip(1));
     let looked_up = pairs.filter(|(owner, _)| *owner == "Values").map(|(_, key)| key.clone());
     let subcharts = chart.dependencies.iter().map(|dependency| dependency.name.to_string());
-    looked_up.chain(subcharts).chain(default_keys(&chart.folder, reader)).collect()
+    looked_up.chain(subcharts).chain(default_keys(&chart.folder, cache)).collect()
 }
 
 /// The chart's YAML files that are no Kubernetes objects, and that no template names.
 fn own_values_files<'a>(
     chart: &'a Chart,
-    reader: &'a Reader,
+    cache: &'a FileCache,
 ) -> impl Iterator<Item = (&'a str, Arc<SourceFile>)> {
     let templates = chart.templates.iter().map(|own| &own.template.text);
     let is_named = move |path: &str| {
@@ -113,7 +115,7 @@ fn own_values_files<'a>(
     let candidates =
         yaml.filter(move |(path, _)| !base_name(path).starts_with('.') && !is_named(path));
     candidates.filter_map(|(path, place)| {
-        let file = reader.file(place)?;
+        let file = cache.file(place)?;
         let has = |key: &str| file.text.lines().any(|line| line.starts_with(key));
         (!has("apiVersion:") || !has("kind:")).then_some((path.as_str(), file))
     })
@@ -132,7 +134,7 @@ pub(super) fn whole_file(tree: &Value) -> Span {
 fn with_guesses_on_stacking(mut beside: Vec<Release>, chart: &Chart) -> Vec<Release> {
     fn replaced(defaults: &Value, given: &Value, spans: &mut Vec<Span>) {
         let defaults: HashMap<_, _> =
-            defaults.entries().iter().map(|one| (&*one.key, one)).collect();
+            defaults.entries().iter().map(|entry| (&*entry.key, entry)).collect();
         for entry in given.entries() {
             match defaults.get(&*entry.key) {
                 Some(default) if matches!(default.value.data, Data::Map(_)) => {
@@ -144,7 +146,7 @@ fn with_guesses_on_stacking(mut beside: Vec<Release>, chart: &Chart) -> Vec<Rele
     }
     let mut spans = Vec::new();
     for (defaults, release) in
-        chart.defaults.iter().flat_map(|all| beside.iter().map(move |one| (all, one)))
+        chart.defaults.iter().flat_map(|all| beside.iter().map(move |layer| (all, layer)))
     {
         replaced(&defaults.tree, &release.layers[0].tree, &mut spans);
     }

@@ -6,7 +6,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::chart::Chart;
-use super::documents::Reader;
+use super::documents::FileCache;
 use crate::environments::Project;
 use crate::files::display_name;
 use crate::syntax::Value;
@@ -31,17 +31,24 @@ struct Unit<'a> {
 
 impl Relevance {
     /// `values` are all that any release gives to the chart.
-    pub fn of<'a>(chart: &Chart, values: impl Iterator<Item = &'a Value>, reader: &Reader) -> Self {
-        let (family, project) = (chart.family(), reader.project);
-        let units = units(&family, reader);
+    pub fn of<'a>(
+        chart: &Chart,
+        values: impl Iterator<Item = &'a Value>,
+        cache: &FileCache,
+    ) -> Self {
+        let (family, project) = (chart.family(), cache.project);
+        let units = units(&family, cache);
         let mut users: HashMap<&Mention, Vec<usize>> = HashMap::default();
         for (index, unit) in units.iter().enumerate() {
-            unit.template.mentions.iter().for_each(|one| users.entry(one).or_default().push(index));
+            unit.template
+                .mentions
+                .iter()
+                .for_each(|mention| users.entry(mention).or_default().push(index));
         }
         let mut marked = HashSet::default();
         values.for_each(|tree| _ = has_settings(tree, project, &mut marked));
         let mut files = family.iter().flat_map(|chart| &chart.files);
-        if files.any(|(_, place)| reader.is_marked(&display_name(place))) {
+        if files.any(|(_, place)| cache.is_marked(&display_name(place))) {
             marked.insert(Mention::Key("Files".into()));
         }
         let users_of = |mention: &Mention| users.get(mention).cloned().unwrap_or_default();
@@ -88,12 +95,12 @@ impl Relevance {
     }
 }
 
-fn units<'a>(family: &[&'a Chart], reader: &Reader) -> Vec<Unit<'a>> {
-    let (mut units, project) = (Vec::new(), reader.project);
+fn units<'a>(family: &[&'a Chart], cache: &FileCache) -> Vec<Unit<'a>> {
+    let (mut units, project) = (Vec::new(), cache.project);
     for (chart, own) in
         family.iter().flat_map(|chart| chart.templates.iter().map(move |own| (chart, own)))
     {
-        let is_marked = reader.is_marked(&own.file.place);
+        let is_marked = cache.is_marked(&own.file.place);
         if chart.prints(own) {
             let name = Err(own.file.name.as_str());
             // Its name may say what it is if no kind does, or the fields that it starts with.

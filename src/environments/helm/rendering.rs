@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::chart::{Chart, MAX_CHARTS, MAX_NESTING, TemplateFile};
-use super::documents::Reader;
+use super::documents::FileCache;
 use super::objects::runs;
 use super::references::References;
 use super::release::Release;
@@ -40,37 +40,37 @@ pub(super) fn of_chart(
     is_dependency: bool,
     references: &References,
     is_alone: bool,
-    reader: &Reader,
+    cache: &FileCache,
 ) -> Rendered {
     let fail = |reason: String| {
         let message = format!("cannot check this chart: {reason}");
-        reader.project.files.fail_at(&in_chart(folder, MANIFEST), message);
+        cache.project.files.fail_at(&in_chart(folder, MANIFEST), message);
         Rendered::default()
     };
-    let Some(chart) = Chart::load(folder, reader) else {
+    let Some(chart) = Chart::load(folder, cache) else {
         return fail(format!(
             "it depends on itself, or is past the limit of {MAX_CHARTS} subcharts or {MAX_NESTING} levels"
         ));
     };
-    let mut releases = releases::of(&chart, is_dependency, is_alone, references, reader);
+    let mut releases = releases::of(&chart, is_dependency, is_alone, references, cache);
     if releases.is_empty() {
         return Rendered::default();
     }
-    let relevance = Relevance::of(&chart, inputs(&chart, &releases).into_iter(), reader);
+    let relevance = Relevance::of(&chart, inputs(&chart, &releases).into_iter(), cache);
     // A file that only may be the chart's values is worth a rendering if it could change one.
     releases.retain(|release| {
         let mut entries = release.layers.iter().flat_map(|layer| layer.tree.entries());
         release.supposition.is_none()
             || entries.any(|entry| {
                 relevance.keys.contains(&*entry.key)
-                    || chart.dependencies.iter().any(|one| one.name == entry.key)
+                    || chart.dependencies.iter().any(|dependency| dependency.name == entry.key)
             })
     });
     if releases.len() > MAX_RELEASES && !relevance.is_empty() {
         return fail(format!("it has more than the limit of {MAX_RELEASES} releases"));
     }
     let (artifacts, filled) = Default::default();
-    let job = Job { chart: &chart, library: library(&chart), relevance, reader, artifacts, filled };
+    let job = Job { chart: &chart, library: library(&chart), relevance, cache, artifacts, filled };
     job.all(&releases).unwrap_or_else(fail)
 }
 
@@ -110,7 +110,7 @@ struct Job<'a> {
     chart: &'a Chart,
     library: Library,
     relevance: Relevance,
-    reader: &'a Reader<'a>,
+    cache: &'a FileCache<'a>,
     artifacts: RefCell<HashMap<ArtifactKey, Option<Arc<Artifact>>>>,
     /// The files that have gone through `tpl`.
     filled: RefCell<HashMap<FileId, Arc<SourceFile>>>,
@@ -150,7 +150,7 @@ impl Job<'_> {
             let version = version_among(&instance.values);
             let likeness = (
                 fingerprint(rendering.artifacts.iter().map(|artifact| &artifact.text)),
-                version.as_ref().map(|one| one.value),
+                version.as_ref().map(|stated| stated.value),
             );
             match *alike.entry(likeness).or_insert(distinct.len()) {
                 index if index == distinct.len() => {
@@ -199,9 +199,11 @@ impl Job<'_> {
         let given: Vec<_> = release.layers.iter().map(|layer| layer.tree.clone()).collect();
         match given.split_first().filter(|_| release.replaces_defaults) {
             Some((defaults, rest)) => Instance::new(self.chart, Some(defaults), rest),
-            None => {
-                Instance::new(self.chart, self.chart.defaults.as_ref().map(|one| &one.tree), &given)
-            }
+            None => Instance::new(
+                self.chart,
+                self.chart.defaults.as_ref().map(|layer| &layer.tree),
+                &given,
+            ),
         }
     }
 
@@ -225,7 +227,7 @@ impl Job<'_> {
     }
 
     fn load(&self, place: &Path) -> Option<Text> {
-        self.reader.file(place).map(|file| Text::of_file(&file))
+        self.cache.file(place).map(|file| Text::of_file(&file))
     }
 
     /// If it is given the templates whose arms are `exhausted`, it forces those of the others, and has
@@ -283,7 +285,7 @@ impl Job<'_> {
         text: Text,
         name: Option<&String>,
     ) -> Option<Arc<Artifact>> {
-        let has_marker = self.reader.project.has_marker;
+        let has_marker = self.cache.project.has_marker;
         let new = || {
             let is_marked = has_marker(&text) || has_marker(&file.place) && !text.trim().is_empty();
             let artifact = Artifact::of_text(file, is_marked.then(|| text.clone())?);
@@ -295,7 +297,7 @@ impl Job<'_> {
 
     /// The named templates with a marker that no rendering came to. A chart elsewhere may include them.
     fn unused_definitions(&self) -> Option<Environment> {
-        let project = self.reader.project;
+        let project = self.cache.project;
         let files = self.chart.family().into_iter().flat_map(|chart| &chart.templates);
         let marked = files.filter(|own| project.artifacts.marked_at(&own.file.place).is_some());
         let mut unused: Vec<_> = marked
@@ -304,7 +306,7 @@ impl Job<'_> {
             .collect();
         // One that includes others comes before them, and so gives them their place.
         sort::by_key(&mut unused, |(_, body)| {
-            !body.mentions.iter().any(|one| matches!(one, Mention::Template(_)))
+            !body.mentions.iter().any(|mention| matches!(mention, Mention::Template(_)))
         });
         let load = |place: &Path| self.load(place);
         let mode = Mode { expects_more_values: true, forces_arms: false };

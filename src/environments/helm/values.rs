@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::chart::{self, Chart, DEFAULTS, Dependency};
-use super::documents::Reader;
+use super::documents::FileCache;
 use super::in_chart;
 use crate::syntax::merge::Merge;
 use crate::syntax::{Data, Entry, HOLE, Span, Text, Value};
@@ -143,10 +143,10 @@ fn turned_off(entry: &Value, values: &Value, tags: Option<&Value>) -> Option<Spa
 }
 
 /// The top-level keys that a chart is known to take, without a look at its templates.
-pub(super) fn default_keys(folder: &str, reader: &Reader) -> Vec<String> {
-    let defaults = reader.tree(&in_chart(folder, DEFAULTS));
+pub(super) fn default_keys(folder: &str, cache: &FileCache) -> Vec<String> {
+    let defaults = cache.tree(&in_chart(folder, DEFAULTS));
     let own = defaults.iter().flat_map(Value::entries).map(|entry| entry.key.to_string());
-    let entries = chart::entries(folder, reader);
+    let entries = chart::entries(folder, cache);
     let names = entries.iter().filter_map(|entry| entry.text_at("alias").or(entry.text_at("name")));
     own.chain(names.map(Text::to_string)).chain([GLOBAL.to_owned()]).collect()
 }

@@ -211,7 +211,7 @@ impl<'a> Build<'a> {
                 }
                 "ReplacementTransformer" => list_at(&config, "replacements")
                     .iter()
-                    .for_each(|one| self.replace(folder, one)),
+                    .for_each(|replacement| self.replace(folder, replacement)),
                 _ => {}
             }
         }

@@ -37,14 +37,16 @@ pub const RENDERER: Renderer = Renderer {
 fn render(project: &Project) -> Rendered {
     let Some(index) = Index::new(project) else { return Rendered::default() };
     let deployed = flux::kustomizations(&index);
-    let by_flux: HashSet<_> = deployed.iter().map(|one| one.folder.as_str()).collect();
+    let by_flux: HashSet<_> =
+        deployed.iter().map(|deployment| deployment.folder.as_str()).collect();
     let roots: Vec<_> = index.roots().filter(|folder| !by_flux.contains(folder)).collect();
     let mut builds = parallel::map(&roots, |folder| Build::of_folder(&index, folder));
-    builds.extend(parallel::map(&deployed, |one| one.build(&index)));
+    builds.extend(parallel::map(&deployed, |deployment| deployment.build(&index)));
 
     // A base that one overlay changes must still be read as another leaves it.
     let changed = builds.iter().filter(|build| {
-        !build.patches.is_empty() || build.objects.iter().any(|one| one.is_wanted && one.is_changed)
+        !build.patches.is_empty()
+            || build.objects.iter().any(|object| object.is_wanted && object.is_changed)
     });
     let changed: HashSet<_> = changed.flat_map(Build::files).map(|file| file.id).collect();
     let mut rendered = Rendered::default();

@@ -177,7 +177,7 @@ fn satisfies(selector: &str, labels: Option<&Value>) -> bool {
         depth += i32::from(next == '(') - i32::from(next == ')');
         next == ',' && depth == 0
     });
-    requirements.map(str::trim).filter(|one| !one.is_empty()).all(|requirement| {
+    requirements.map(str::trim).filter(|requirement| !requirement.is_empty()).all(|requirement| {
         let mut words =
             requirement.split([' ', '=', '!', '(', ')', ',']).filter(|word| !word.is_empty());
         let actual = words.next().and_then(|key| labels?.get(key)?.scalar_text());

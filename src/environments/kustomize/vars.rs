@@ -39,7 +39,9 @@ impl Build<'_> {
             (format!("$({})", string_at(declaration, "name")), value_of(declaration))
         });
         let values: Vec<_> = values.collect();
-        for object in self.objects.iter_mut().filter(|one| one.is_wanted && !values.is_empty()) {
+        for object in
+            self.objects.iter_mut().filter(|object| object.is_wanted && !values.is_empty())
+        {
             let is_for = |field: &&Value| ["", object.kind()].contains(&string_at(field, "kind"));
             let paths = fields.iter().filter(is_for).map(|field| string_at(field, "path"));
             let paths = paths.map(|path| path.replace("\\/", "/").replace("[]", "")).collect();
@@ -89,17 +91,17 @@ impl Filling<'_> {
         for (at, _) in text.match_indices("$(") {
             let known = self.values.iter().find(|(name, _)| text[at..].starts_with(name.as_str()));
             let Some((name, value)) = known.filter(|_| at >= done) else { continue };
-            let place = text.span_of(at..at + name.len());
+            let span = text.span_of(at..at + name.len());
             self.has_filled = true;
             match value {
-                Some(value) => self.trail.used(&value.span, &place),
-                None => self.trail.unknown(&place, Unknown::Remote(place.clone())),
+                Some(value) => self.trail.used(&value.span, &span),
+                None => self.trail.unknown(&span, Unknown::Remote(span.clone())),
             }
             if let Some(value) = value.as_ref().filter(|_| name.len() == text.len()) {
                 return value.clone();
             }
             let filled = value.as_ref().and_then(Value::scalar_text);
-            parts.extend([text.slice(done..at), filled.unwrap_or_else(|| Text::hole(&place))]);
+            parts.extend([text.slice(done..at), filled.unwrap_or_else(|| Text::hole(&span))]);
             done = at + name.len();
         }
         parts.push(text.slice(done..text.len()));

@@ -103,12 +103,12 @@ pub fn names_version(key: &str) -> bool {
 pub(super) fn numbers(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let digits = |at: usize| text.iter().skip(at).take_while(|byte| byte.is_ascii_digit()).count();
     static START: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"1."));
-    START.find_iter(text).filter_map(move |one| {
-        let start = one - usize::from(text[..one].ends_with(b"v"));
+    START.find_iter(text).filter_map(move |found| {
+        let start = found - usize::from(text[..found].ends_with(b"v"));
         let is_in_word =
             text[..start].last().is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'.');
-        let mut end = one + 2 + digits(one + 2);
-        let minor: u16 = str::from_utf8(&text[one + 2..end]).ok()?.parse().ok()?;
+        let mut end = found + 2 + digits(found + 2);
+        let minor: u16 = str::from_utf8(&text[found + 2..end]).ok()?.parse().ok()?;
         let part = |at: usize| Some(digits(at + 1)).filter(|&count| count > 0 && text[at] == b'.');
         end += part(end).map_or(0, |length| length + 1);
         (!is_in_word && part(end).is_none() && (5..=NEWEST.0 + 4).contains(&minor))

@@ -110,7 +110,7 @@ pub fn last_of_each<T, K: Hash + Eq>(
 ) -> Vec<T> {
     let (mut all, mut seen) = (Vec::from_iter(all), HashSet::default());
     all.reverse();
-    all.retain(|one| key(one).is_none_or(|key| seen.insert(key)));
+    all.retain(|item| key(item).is_none_or(|key| seen.insert(key)));
     all.reverse();
     all
 }
@@ -166,15 +166,15 @@ pub fn unless_placeholder(word: &Text) -> Text {
 /// The word, with a hole for what follows its `=` if that `is_open`.
 pub fn hidden_if(word: &Text, is_open: impl Fn(&str) -> bool) -> Text {
     let start = word.find('=').map_or(0, |equals| equals + 1);
-    let place = word.span_of(start..word.len());
-    let hidden = || Text::concat([word.slice(0..start), Text::hole(&place)], &place);
+    let span = word.span_of(start..word.len());
+    let hidden = || Text::concat([word.slice(0..start), Text::hole(&span)], &span);
     if is_open(&word[start..]) { hidden() } else { word.clone() }
 }
 
 /// The items with commas between them, as a flag takes a list.
-pub fn joined(items: impl IntoIterator<Item = Text>, place: &Span) -> Text {
+pub fn joined(items: impl IntoIterator<Item = Text>, span: &Span) -> Text {
     let with_comma = |item: Text| [Text::derived(",", &item.span_of(0..0)), item];
-    Text::concat(items.into_iter().flat_map(with_comma).skip(1), place)
+    Text::concat(items.into_iter().flat_map(with_comma).skip(1), span)
 }
 
 /// The flag that an installer builds from the user's key. No fix edits its value, which has another form there.

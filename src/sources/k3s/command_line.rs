@@ -56,16 +56,21 @@ fn has_option(text: &str) -> bool {
 /// The words that are certain to be k3s's or RKE2's own arguments.
 pub fn own_arguments(command: &Command, before: Option<&Command>) -> Vec<Text> {
     let assigned = command.assignments.iter().chain(&command.words);
-    let assigned = assigned.filter_map(|it| Some(it.part(it.strip_prefix(INSTALL_VARIABLE)?)));
-    let words: Vec<_> =
-        command.words.iter().skip_while(|it| **it == "sudo" || **it == "exec").cloned().collect();
+    let assigned =
+        assigned.filter_map(|word| Some(word.part(word.strip_prefix(INSTALL_VARIABLE)?)));
+    let words: Vec<_> = command
+        .words
+        .iter()
+        .skip_while(|word| **word == "sudo" || **word == "exec")
+        .cloned()
+        .collect();
     let is_piped =
-        before.is_some_and(|it| it.words.iter().any(|word| word.ends_with("get.k3s.io")));
+        before.is_some_and(|earlier| earlier.words.iter().any(|word| word.ends_with("get.k3s.io")));
     let given = match &words[..] {
         [shell, option, rest @ ..] if is_piped && shell.ends_with("sh") && *option == "-s" => rest,
         _ => after_program(&words),
     };
-    assigned.flat_map(|it| shell::words(&it)).chain(given.iter().cloned()).collect()
+    assigned.flat_map(|text| shell::words(&text)).chain(given.iter().cloned()).collect()
 }
 
 pub fn after_program(words: &[Text]) -> &[Text] {
@@ -82,7 +87,7 @@ pub fn after_program(words: &[Text]) -> &[Text] {
 
 pub fn of_command(command: &Command) -> Vec<Given> {
     let (installed, others): (Vec<_>, Vec<_>) =
-        (command.assignments.iter().filter(|it| has_option(it)))
+        (command.assignments.iter().filter(|assignment| has_option(assignment)))
             .partition(|assignment| assignment.starts_with(INSTALL_VARIABLE));
     let is_run = command
         .words
@@ -92,7 +97,8 @@ pub fn of_command(command: &Command) -> Vec<Given> {
     let arguments = command.words.iter().filter(|_| is_run && !edits_text);
     let words: Vec<_> = installed.into_iter().chain(arguments).cloned().collect();
     // Any other variable may be added to before it is used.
-    let of_variable = |it: &Text| Given { is_partial: true, ..of_words(std::slice::from_ref(it)) };
+    let of_variable =
+        |text: &Text| Given { is_partial: true, ..of_words(std::slice::from_ref(text)) };
     others.into_iter().map(of_variable).chain([of_words(&words)]).collect()
 }
 
@@ -104,7 +110,8 @@ pub fn is_k3d(list: &Value) -> bool {
 pub fn of_k3d_labels(options: &Value) -> Option<Given> {
     let Entry { key, value, .. } = options.get("k3s")?.entry("nodeLabels")?;
     let labels = value.items().iter().filter_map(|item| item.text_at("label"));
-    let options = labels.map(|it| (Text::derived(NODE_LABEL, &key.span()), it.clone())).collect();
+    let options =
+        labels.map(|label| (Text::derived(NODE_LABEL, &key.span()), label.clone())).collect();
     Some(Given { options, is_partial: true })
 }
 

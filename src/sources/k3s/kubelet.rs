@@ -120,7 +120,8 @@ impl Distribution {
         let mut node = installer.node_if(!given.is_partial && first.is_some(), &file.name, anchor);
         given.add_flags(&mut node, self.may_be_rke2, version);
         let paths = [flag!("config"), flag!("config-dir")].map(|flag| node.flag_value(flag));
-        let rendered = context.environment.iter().flat_map(|one| &one.rendering.artifacts);
+        let rendered =
+            context.environment.iter().flat_map(|environment| &environment.rendering.artifacts);
         let rendered = rendered.filter(|file| file.path.is_some()).map(|file| File::of(file));
         let mut files: Vec<_> = rendered.collect();
         let named = |path: &Text| Some(load(&context.place_of(path, &file)?, path, context));

@@ -52,8 +52,9 @@ pub fn in_config(installer: &Installer, config: &Value, is_certain: bool) -> Vec
 pub fn in_arguments(installer: &Installer, words: &[Text]) -> Vec<Finding> {
     let before = std::iter::once(None).chain(words.iter().map(Some));
     let refused = |(word, before): (&Text, Option<&Text>)| {
-        let is_value =
-            before.is_some_and(|it| it.has_hole() || it.starts_with("--") && it.ends_with("-arg"));
+        let is_value = before.is_some_and(|word| {
+            word.has_hole() || word.starts_with("--") && word.ends_with("-arg")
+        });
         let option = word.part(word.split('=').next().filter(|_| !is_value)?);
         let place = proper_place(option.strip_prefix("--")?)?;
         let message = format!(

@@ -160,7 +160,9 @@ fn misplaced_in(artifact: &Artifact, installer: &Installer) -> Vec<Finding> {
     let in_arguments = |words: &[Text]| misplaced::in_arguments(installer, words);
     match artifact.content() {
         Content::Data(parsed) if main_file(name).is_some() || name.ends_with("config.yaml") => {
-            let is_certain = CONFIG_FILES.iter().any(|it| name.contains(&format!("rancher/{it}")));
+            let is_certain = CONFIG_FILES
+                .iter()
+                .any(|config_file| name.contains(&format!("rancher/{config_file}")));
             if let Some(error) = parsed.error.clone().filter(|_| is_certain && parsed.is_certain) {
                 return vec![syntax_error(error)];
             }
@@ -174,7 +176,9 @@ fn misplaced_in(artifact: &Artifact, installer: &Installer) -> Vec<Finding> {
             commands
                 .iter()
                 .zip(before)
-                .flat_map(|(it, before)| in_arguments(&command_line::own_arguments(it, before)))
+                .flat_map(|(command, before)| {
+                    in_arguments(&command_line::own_arguments(command, before))
+                })
                 .collect()
         }
         _ if artifact.format() == Format::Unit => {
@@ -197,7 +201,7 @@ fn unprotected_profile(config: &Value) -> Option<Finding> {
 /// With no item left, the key still gives one flag, which has no name.
 fn empty_list(entries: &[Entry]) -> Option<Finding> {
     let last = entries.iter().rfind(|entry| option(&entry.key) == KUBELET_ARG)?;
-    let is_empty = last.value.is_null() || last.value.as_text().is_some_and(|it| it.is_empty());
+    let is_empty = last.value.is_null() || last.value.as_text().is_some_and(|text| text.is_empty());
     let key = Some(&last.key).filter(|key| is_empty && *key == KUBELET_ARG)?;
     let message = format!("`{key}` has no items, so the kubelet is given `--=true`, and exits");
     Some(
@@ -222,13 +226,13 @@ fn add_lists(given: &mut Given, name: &str, entries: &[&Entry], found: &mut Foun
     let start = entries.iter().rposition(|entry| entry.key == name).unwrap_or(0);
     let (lost, kept) = entries.split_at(start);
     for (lost, winner) in lost.iter().zip(kept.iter().take(1).cycle()) {
-        let (place, later) = (lost.key.span(), winner.key.span());
+        let (span, later) = (lost.key.span(), winner.key.span());
         // A drop-in may well be meant to replace the list.
         let severity =
-            if place.file.name == later.file.name { Severity::Warning } else { Severity::Info };
+            if span.file.name == later.file.name { Severity::Warning } else { Severity::Info };
         let items = if name == KUBELET_ARG { "flags" } else { "items" };
         let message = format!("a later `{name}` replaces this one, so these {items} are not used");
-        let finding = IGNORED_BY_INSTALLER.at(place, message).severity(severity).field(name);
+        let finding = IGNORED_BY_INSTALLER.at(span, message).severity(severity).field(name);
         let help = format!("to keep both, spell the later one `{name}+`");
         found.findings.push(finding.related(later, "the later one").help(help));
     }
@@ -290,9 +294,11 @@ fn read_embedded(
         }
     }
     all.extend(of_configs(configs, found));
-    let written =
-        by_machine(selected.iter().copied()).into_iter().flat_map(|it| it[0].machine.artifacts());
-    let written: Vec<_> = written.filter(|it| it.path.is_some()).map(File::of).collect();
+    let written = by_machine(selected.iter().copied())
+        .into_iter()
+        .flat_map(|parts| parts[0].machine.artifacts());
+    let written: Vec<_> =
+        written.filter(|artifact| artifact.path.is_some()).map(File::of).collect();
 
     found
         .nodes

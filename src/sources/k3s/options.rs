@@ -38,8 +38,11 @@ impl Given {
             let Some((key, _)) = self.options.iter().find(|(name, _)| name == option) else {
                 continue;
             };
-            let own: Vec<_> =
-                self.items(option).filter(|it| !it.is_empty()).map(unless_placeholder).collect();
+            let own: Vec<_> = self
+                .items(option)
+                .filter(|item| !item.is_empty())
+                .map(unless_placeholder)
+                .collect();
             // A `+` or `-` after the flag's name would add to the distribution's own value.
             match items.iter().find(|(name, _)| name == flag) {
                 _ if own.is_empty() => {}
@@ -67,7 +70,7 @@ impl Given {
         let bare = |item: Text| item.part(item.strip_prefix("--").unwrap_or(&item));
         let mut items = self
             .items(KUBELET_ARG)
-            .filter(|it| !it.is_empty())
+            .filter(|item| !item.is_empty())
             .map(unless_placeholder)
             .map(bare)
             .peekable();

@@ -9,7 +9,7 @@ use super::names::{self, Uses};
 use super::pin::Copies;
 use super::project::{self, Project};
 use super::recognise::{CLUSTER, GROUPS, IMPLIED_GROUPS, WORKERS};
-use super::render::{self, Facts};
+use super::render::{self, Circumstances};
 use super::{NAME, gates, release, variables};
 use crate::ansible::{Cohort, Inventory, Play, VAULT_HEADER, Variables, VarsFolder, settings};
 use crate::artifacts::syntax_error;
@@ -105,7 +105,7 @@ impl ClusterBuilder<'_> {
             };
             let first = context.first().unwrap_or(main_file);
             let anchor = Span::new(first, first.line_range(1).unwrap_or_default());
-            let facts = Facts {
+            let facts = Circumstances {
                 pin: pin.as_ref(),
                 version: node_options.version,
                 uses: &self.uses,
@@ -136,7 +136,7 @@ fn encrypted(file: &Arc<SourceFile>) -> Option<Finding> {
     file.text.starts_with(VAULT_HEADER).then(|| MISSING_LAYER.at(place(), message).help(help))
 }
 
-fn read_hosts(cohorts: &[Cohort], facts: &Facts, found: &mut Found) {
+fn read_hosts(cohorts: &[Cohort], facts: &Circumstances, found: &mut Found) {
     let rendered = parallel::map(cohorts, |cohort| render::render(cohort, facts));
     let stated = rendered.iter().find_map(|rendering| Some(rendering.node.version.as_ref()?.value));
     let version = facts.version.or(stated);

@@ -162,7 +162,7 @@ impl Rendering<'_> {
         let field = variables::rows().find(|row| row.name == key.as_str()).map(|row| row.field);
         let ignored = |releases: &Run, help: String| {
             let finding = no_effect(key, &format!("{} does not read it", Named(releases)));
-            finding.field(field.map_or(key.as_str(), |one| one.path())).help(help)
+            finding.field(field.map_or(key.as_str(), |field| field.path())).help(help)
         };
         let is_idle = matches!(entry.value.data, Data::List(_) | Data::Map(_))
             && entry.value.is_truthy() == Some(false);
@@ -224,7 +224,7 @@ pub fn unread_files(folder: &VarsFolder, inventories: &[Inventory], are_all: boo
         .iter()
         .filter_map(|(vars, name)| Some(unread_file::shadowed(kubelets_own(vars).next()?, name)));
     let is_unknown = |group: &str| {
-        !inventories.is_empty() && !inventories.iter().any(|one| one.has_group(group))
+        !inventories.is_empty() && !inventories.iter().any(|inventory| inventory.has_group(group))
     };
     let of_no_group =
         folder.groups.iter().filter(|(group, _)| is_unknown(group)).filter_map(|(group, vars)| {

@@ -16,7 +16,7 @@ use crate::syntax::{SourceFile, Span, Value};
 use crate::values::Version;
 
 /// What is known of an inventory besides its variables.
-pub struct Facts<'a> {
+pub struct Circumstances<'a> {
     pub pin: Option<&'a Stated<u8>>,
     /// The Kubernetes version that the user told.
     pub version: Option<Version>,
@@ -32,12 +32,13 @@ pub struct Rendered {
     pub depends_on_role: bool,
 }
 
-pub fn render(cohort: &Cohort, facts: &Facts) -> Rendered {
+pub fn render(cohort: &Cohort, facts: &Circumstances) -> Rendered {
     let written = Scope { cohort, defaults: None }.get("kube_version");
     let stated = written.as_ref().and_then(|written| facts::version(&written.value));
     let version = facts.version.or(stated.as_ref().map(|stated| stated.value));
-    let spelt =
-        written.as_ref().filter(|_| stated.as_ref().is_some_and(|one| Some(one.value) == version));
+    let spelt = written
+        .as_ref()
+        .filter(|_| stated.as_ref().is_some_and(|stated| Some(stated.value) == version));
     let has_v = spelt.map(|own| own.value.as_text().is_some_and(|text| text.starts_with('v')));
     let candidates = Candidates::of(facts.pin.map(|pin| pin.value), version, has_v);
     let by_default = facts.pin.filter(|_| written.is_none() && !cohort.has_hidden);
@@ -71,7 +72,7 @@ pub fn render(cohort: &Cohort, facts: &Facts) -> Rendered {
 }
 
 impl Rendering<'_> {
-    fn into_node(self, facts: &Facts) -> Node {
+    fn into_node(self, facts: &Circumstances) -> Node {
         let cohort = self.scope.cohort;
         let spelling = Variables::new(self.release, &self.assignments);
         let mut documents = vec![Document::assignments(self.assignments)];
@@ -79,8 +80,11 @@ impl Rendering<'_> {
             let tree = Value::map(self.other_entries.iter().cloned(), &first.key.span());
             documents.push(Document::new(tree, Reader::FRAGMENT));
         }
-        let mut context: Vec<_> =
-            cohort.definitions.values().map(|one| one.entry.key.span().file).collect();
+        let mut context: Vec<_> = cohort
+            .definitions
+            .values()
+            .map(|definition| definition.entry.key.span().file)
+            .collect();
         context.dedup_by(|one, other| Arc::ptr_eq(one, other));
         context.extend_from_slice(facts.context);
         let extent = if self.is_partial { Extent::Partial } else { Extent::Complete };

@@ -13,7 +13,7 @@ use crate::syntax::{Data, Entry, Text, Value};
 pub fn node(patches: &Patches, role: Option<Role>, is_whole: bool) -> Option<Node> {
     let (is_whole, mut findings) = (is_whole && patches.unseen.is_none(), Vec::new());
     let all = &patches.sections(is_whole, &mut findings);
-    let (sections, others): (Vec<_>, Vec<_>) = all.iter().partition(|it| is_kubelet(it));
+    let (sections, others): (Vec<_>, Vec<_>) = all.iter().partition(|section| is_kubelet(section));
     let anchor = sections.first().or(others.first())?.key.span();
     let whole = role.filter(|_| is_whole && !sections.is_empty());
     let mut node =
@@ -50,5 +50,5 @@ fn in_yaml_1_2(value: &Value) -> Value {
 
 pub fn is_kubelet(section: &Entry) -> bool {
     section.key == "kubelet"
-        || section.value.text_at("kind").is_some_and(|it| it == "KubeletConfig")
+        || section.value.text_at("kind").is_some_and(|kind| kind == "KubeletConfig")
 }

@@ -39,22 +39,22 @@ pub fn check(node: &mut Node, sections: &[Entry], role: Option<Role>) {
             key => (key == old).then_some(value),
         });
         maps.flat_map(Value::entries)
-            .filter(|it| is_literal(&it.key) && it.value.scalar_text().is_some())
+            .filter(|entry| is_literal(&entry.key) && entry.value.scalar_text().is_some())
     };
     let is_worker = matches!(role, Some(Role::Worker));
     let labels = pairs(LABELS, "labels");
-    node.findings.extend(
-        labels.filter_map(|it| bad_label(it).or_else(|| reserved_label(it).filter(|_| is_worker))),
-    );
-    let is_recent = sections.iter().any(|it| it.key == "kind")
-        || node.version.as_ref().is_some_and(|it| it.value >= REGISTERS_TAINTS);
+    node.findings.extend(labels.filter_map(|label| {
+        bad_label(label).or_else(|| reserved_label(label).filter(|_| is_worker))
+    }));
+    let is_recent = sections.iter().any(|section| section.key == "kind")
+        || node.version.as_ref().is_some_and(|version| version.value >= REGISTERS_TAINTS);
     for taint in pairs(TAINTS, "taints") {
         let is_lost = is_worker && !is_recent && !is_registered(node, &taint.key);
         node.findings.extend(bad_taint(taint).or_else(|| is_lost.then(|| unapplied_taint(taint))));
     }
     let subnets: Vec<_> =
-        sections.iter().flat_map(|one| one.value.items_at("nodeIP.validSubnets")).collect();
-    node.findings.extend(subnets.iter().filter_map(|it| bad_subnet(it.as_text()?)));
+        sections.iter().flat_map(|section| section.value.items_at("nodeIP.validSubnets")).collect();
+    node.findings.extend(subnets.iter().filter_map(|subnet| bad_subnet(subnet.as_text()?)));
     if node.flag_value(flag!("node-ip")).is_none() {
         node.findings.extend(only_exclusions(&subnets));
     }
@@ -71,7 +71,7 @@ fn bad_key(key: &Text, setting: &str) -> Option<Finding> {
 
 fn bad_label(Entry { key, value, .. }: &Entry) -> Option<Finding> {
     bad_key(key, LABELS).or_else(|| {
-        let text = value.as_text().filter(|it| is_literal(it))?;
+        let text = value.as_text().filter(|text| is_literal(text))?;
         let fault =
             format!("`{text}` is not a valid label value: {}", label::check_value(text).err()?);
         Some(TALOS.rejects(text.span(), &fault).field(LABELS))
@@ -108,8 +108,8 @@ fn bad_taint(Entry { key, value, .. }: &Entry) -> Option<Finding> {
 /// Whether the kubelet may already have the taint, so that Talos has nothing to change.
 fn is_registered(node: &Node, key: &str) -> bool {
     let in_file = users_entry(&node.documents, Field::RegisterWithTaints)
-        .map(|it| it.value.span.source().to_owned());
-    let in_flag = node.flag_value(flag!("register-with-taints")).map(|it| it.to_string());
+        .map(|entry| entry.value.span.source().to_owned());
+    let in_flag = node.flag_value(flag!("register-with-taints")).map(|taints| taints.to_string());
     in_file.into_iter().chain(in_flag).any(|taints| taints.contains(key))
 }
 
@@ -132,7 +132,7 @@ fn bad_subnet(text: &Text) -> Option<Finding> {
 /// A warning, since a patch that cannot be seen may add to the list.
 fn only_exclusions(subnets: &[&Value]) -> Option<Finding> {
     let first = subnets.first()?;
-    let excludes = |subnet: &&Value| subnet.as_text().is_some_and(|it| it.starts_with('!'));
+    let excludes = |subnet: &&Value| subnet.as_text().is_some_and(|text| text.starts_with('!'));
     let message = "`validSubnets` only excludes addresses, so Talos finds none for the node, and does not start the kubelet";
     let finding = REFUSED_BY_INSTALLER.at(first.span.clone(), message).severity(Severity::Warning);
     subnets

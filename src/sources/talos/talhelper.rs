@@ -24,7 +24,7 @@ pub fn read(config: &Selected, context: &Context, found: &mut Found) -> Vec<Span
         return Vec::new();
     };
     found.findings.extend(parsed.error.clone().filter(|_| parsed.is_certain).map(syntax_error));
-    let mut reader = Reader { config, context, read: HashMap::default() };
+    let mut reader = PatchLoader { config, context, read: HashMap::default() };
     for cluster in &parsed.documents {
         let version = cluster.get("kubernetesVersion").and_then(facts::version);
         let of_cluster = reader.patches(cluster);
@@ -103,14 +103,14 @@ fn machines(cluster: &Value) -> Vec<(String, Role, Vec<&Value>)> {
     machines
 }
 
-struct Reader<'a, 's> {
+struct PatchLoader<'a, 's> {
     config: &'s Selected<'a>,
     context: &'s Context<'s>,
     /// By where the patch is listed, since many nodes share it.
     read: HashMap<usize, Patches>,
 }
 
-impl<'a> Reader<'a, '_> {
+impl<'a> PatchLoader<'a, '_> {
     fn patches(&mut self, owner: &'a Value) -> Patches {
         let mut all = Patches::default();
         for list in

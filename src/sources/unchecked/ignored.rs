@@ -26,7 +26,7 @@ pub fn ignored(files: &Files) -> Vec<Finding> {
         let name = display_name(place);
         let is_likely = ENDINGS.contains(&ending(&name)) && !is_vendored(&name);
         let file = Artifact::of_file(&is_likely.then(|| files.try_load(place))?.ok()?);
-        let has_marker = lines::MARKERS.iter().any(|it| file.text.contains(it));
+        let has_marker = lines::MARKERS.iter().any(|marker| file.text.contains(marker));
         let place =
             (has_marker && !is_description(&file, files)).then(|| first_setting(&file.text))??;
         let reason =
@@ -39,7 +39,7 @@ pub fn ignored(files: &Files) -> Vec<Finding> {
 
 fn first_variable(text: &Text) -> Option<Span> {
     let is_setting = |line: &&str| {
-        ["kubelet_", "kube_version", "kube_reserved"].iter().any(|it| line.starts_with(it))
+        ["kubelet_", "kube_version", "kube_reserved"].iter().any(|start| line.starts_with(start))
     };
     let name = text.lines().find(is_setting).and_then(|line| line.split(':').next());
     name.map(|name| text.part(name).span()).or_else(|| first_setting(text))

@@ -57,14 +57,17 @@ pub fn leftovers(
             _ if is_judged_whole(artifact, claims) || *is_silent => {}
             _ => {
                 let unjudged = unjudged(artifact, claims);
-                first = first.into_iter().chain(unjudged).min_by_key(|it| it.span.range().start);
+                first = first
+                    .into_iter()
+                    .chain(unjudged)
+                    .min_by_key(|finding| finding.span.range().start);
             }
         }
         pending.extend(
             artifact
                 .children()
                 .iter()
-                .filter(|it| it.error.is_some() || lines::may_have_settings(it)),
+                .filter(|child| child.error.is_some() || lines::may_have_settings(child)),
         );
     }
     let cause = findings.is_empty().then(|| saved::misread(file, claims, is_owned));

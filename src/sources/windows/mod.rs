@@ -42,7 +42,11 @@ pub static BLANK_AFTER_BACKTICK: Rule = Rule {
 };
 
 fn read(selected: &[Selected], context: &Context, found: &mut Found) {
-    for script in selected.iter().map(|it| it.artifact).filter(|it| it.text.contains("ubelet")) {
+    for script in selected
+        .iter()
+        .map(|selected| selected.artifact)
+        .filter(|artifact| artifact.text.contains("ubelet"))
+    {
         if script.format() == Format::Batch {
             let launches = launch::in_batch(&masked(&script.text, Syntax::ENGINES));
             found.nodes.extend(launches.map(|launch| launch.into_node(context)));

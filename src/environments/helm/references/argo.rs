@@ -1,14 +1,14 @@
 //! Argo CD's Applications, and those that an ApplicationSet makes.
 
 use super::{Input, Reference, Target, items, with_strings};
-use crate::environments::helm::documents::{Reader, place_from};
+use crate::environments::helm::documents::{FileCache, place_from};
 use crate::environments::helm::is_chart;
 use crate::environments::helm::values::{assignment, typed};
 use crate::syntax::{Data, Nesting, Text, Value};
 
 pub(super) const MARKER: &str = "argoproj.io/";
 
-pub(super) fn references(object: &Value, reader: &Reader) -> Vec<Reference> {
+pub(super) fn references(object: &Value, cache: &FileCache) -> Vec<Reference> {
     let is_argos = object.text_at("apiVersion").is_some_and(|group| group.starts_with(MARKER));
     let applications = match object.text_at("kind").filter(|_| is_argos).map(Text::as_str) {
         Some("Application") => vec![object.clone()],
@@ -18,7 +18,7 @@ pub(super) fn references(object: &Value, reader: &Reader) -> Vec<Reference> {
     let of_application = |application: &Value| {
         let sources =
             application.at("spec.source").into_iter().chain(items(application, "spec.sources"));
-        sources.filter_map(|source| reference(application, source, reader)).collect::<Vec<_>>()
+        sources.filter_map(|source| reference(application, source, cache)).collect::<Vec<_>>()
     };
     applications.iter().flat_map(of_application).collect()
 }
@@ -50,13 +50,13 @@ fn filled(text: &Text, parameters: &Value) -> Text {
     Text::concat(parts.into_iter().chain([text.part(rest)]), &text.span())
 }
 
-fn reference(application: &Value, source: &Value, reader: &Reader) -> Option<Reference> {
-    let top = reader.project.files.top_of(&source.span.file.place);
+fn reference(application: &Value, source: &Value, cache: &FileCache) -> Option<Reference> {
+    let top = cache.project.files.top_of(&source.span.file.place);
     let folder = source.text_at("path").map(|path| place_from(top, path));
     let target = match source.text_at("chart") {
         Some(name) => Target::Published(name.to_string()),
         None => {
-            Target::Folder(folder.clone().filter(|folder| is_chart(folder, reader.project.files))?)
+            Target::Folder(folder.clone().filter(|folder| is_chart(folder, cache.project.files))?)
         }
     };
     let name = application.text_at("metadata.name")?;

@@ -6,7 +6,7 @@ use memchr::memmem;
 
 use super::{Input, Reference, Target};
 use crate::artifacts::Artifact;
-use crate::environments::helm::documents::{Reader, as_path, place_from};
+use crate::environments::helm::documents::{FileCache, as_path, place_from};
 use crate::environments::helm::values::{assignment, assignments};
 use crate::files::path::{base_name, parent};
 use crate::syntax::shell;
@@ -21,13 +21,13 @@ pub(super) fn may_be_in(text: &[u8]) -> bool {
     memmem::find_iter(text, "helm ").any(has_verb)
 }
 
-pub(super) fn references(file: &Arc<SourceFile>, reader: &Reader) -> Vec<Reference> {
+pub(super) fn references(file: &Arc<SourceFile>, cache: &FileCache) -> Vec<Reference> {
     let mut lines = Vec::new();
     if may_be_in(file.text.as_bytes()) {
-        gather(&reader.project.artifacts.of(file), &mut lines);
+        gather(&cache.project.artifacts.of(file), &mut lines);
     }
-    let folders = [parent(&file.place), reader.project.files.top_of(&file.place)];
-    lines.iter().filter_map(|words| reference(words, &folders, reader)).collect()
+    let folders = [parent(&file.place), cache.project.files.top_of(&file.place)];
+    lines.iter().filter_map(|words| reference(words, &folders, cache)).collect()
 }
 
 /// The words after each `helm`.
@@ -57,7 +57,7 @@ fn gather(artifact: &Artifact, lines: &mut Vec<Vec<Text>>) {
 }
 
 /// The command runs in one of the `folders`.
-fn reference(words: &[Text], folders: &[&str], reader: &Reader) -> Option<Reference> {
+fn reference(words: &[Text], folders: &[&str], cache: &FileCache) -> Option<Reference> {
     let (verb, words) = words.split_first().filter(|(verb, _)| VERBS.contains(&verb.as_str()))?;
     let (mut words, mut plain, mut namespace) = (words.iter(), Vec::new(), None);
     let (mut paths, mut sets) = (Vec::new(), Vec::new());
@@ -79,7 +79,7 @@ fn reference(words: &[Text], folders: &[&str], reader: &Reader) -> Option<Refere
     }
     // Any other option's value is among the plain words too, so the chart is told by being one.
     let in_folder = |folder: &&str| {
-        let target = |word: &&Text| Target::of(word, &[folder], reader);
+        let target = |word: &&Text| Target::of(word, &[folder], cache);
         let index =
             plain.iter().rposition(|word| matches!(target(word), Some(Target::Folder(_))))?;
         Some((index, target(&plain[index])?, folder.to_string()))
@@ -87,11 +87,11 @@ fn reference(words: &[Text], folders: &[&str], reader: &Reader) -> Option<Refere
     let published = || {
         let index = plain.iter().position(|word| word.contains('/'))?;
         let has_files = |folder: &&&str| {
-            paths.iter().any(|path| reader.file(&as_path(&place_from(folder, path))).is_some())
+            paths.iter().any(|path| cache.file(&as_path(&place_from(folder, path))).is_some())
         };
         Some((
             index,
-            Target::of(plain[index], &[], reader)?,
+            Target::of(plain[index], &[], cache)?,
             folders.iter().find(has_files)?.to_string(),
         ))
     };

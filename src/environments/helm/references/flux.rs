@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Input, Reference, Target, items, with_strings};
-use crate::environments::helm::documents::{Reader, as_path};
+use crate::environments::helm::documents::{FileCache, as_path};
 use crate::environments::helm::values::assignment;
 use crate::files::path::{ending, parent};
 use crate::syntax::merge::Merge;
@@ -18,12 +18,12 @@ pub(super) fn is_release(object: &Value) -> bool {
 }
 
 /// One that names no chart is taken for a patch of those that have its name.
-pub(super) fn references(releases: &[Value], reader: &Reader) -> Vec<Reference> {
+pub(super) fn references(releases: &[Value], cache: &FileCache) -> Vec<Reference> {
     let has_chart = |object: &&Value| {
         object.at("spec.chart.spec.chart").or(object.at("spec.chartRef")).is_some()
     };
     let key = |object: &Value| {
-        let top = reader.project.files.top_of(&object.span.file.place).to_owned();
+        let top = cache.project.files.top_of(&object.span.file.place).to_owned();
         (top, object.text_at("metadata.name").map(Text::to_string))
     };
     let mut patches: HashMap<_, Vec<_>> = HashMap::default();
@@ -33,12 +33,11 @@ pub(super) fn references(releases: &[Value], reader: &Reader) -> Vec<Reference> 
     let mut found = Vec::new();
     for base in releases.iter().filter(has_chart) {
         let Some(patches) = patches.get(&key(base)) else {
-            found.extend(reference(base, base, reader));
+            found.extend(reference(base, base, cache));
             continue;
         };
         for patch in patches {
-            let Some(mut patched) = reference(&Merge::DEEP.apply(base, patch), patch, reader)
-            else {
+            let Some(mut patched) = reference(&Merge::DEEP.apply(base, patch), patch, cache) else {
                 continue;
             };
             patched.release.supposition =
@@ -51,20 +50,20 @@ pub(super) fn references(releases: &[Value], reader: &Reader) -> Vec<Reference> 
 }
 
 /// `written` is the object that states it, which for a patched one is the patch.
-fn reference(object: &Value, written: &Value, reader: &Reader) -> Option<Reference> {
+fn reference(object: &Value, written: &Value, cache: &FileCache) -> Option<Reference> {
     // A Flux Kustomization may fill in these.
     let without_variables = |text: &Text| {
         mask(text, &[Syntax::BracedVariable]).map_or(text.clone(), |masked| masked.text)
     };
     let object = &with_strings(object, &without_variables);
     let span = &written.span;
-    let top = reader.project.files.top_of(&span.file.place);
+    let top = cache.project.files.top_of(&span.file.place);
     let chart = object.text_at("spec.chart.spec.chart").or(object.text_at("spec.chartRef.name"))?;
     let is_in_git = object
         .text_at("spec.chart.spec.sourceRef.kind")
         .is_some_and(|kind| kind != "HelmRepository");
     let target =
-        Target::of(chart, if is_in_git { std::slice::from_ref(&top) } else { &[] }, reader)?;
+        Target::of(chart, if is_in_git { std::slice::from_ref(&top) } else { &[] }, cache)?;
     let name = object.text_at("metadata.name")?;
     let mut reference = Reference::new(target, name, span);
     let namespace = object.text_at("spec.targetNamespace");
@@ -84,8 +83,7 @@ fn reference(object: &Value, written: &Value, reader: &Reader) -> Option<Referen
     let (targeted, whole): (Vec<_>, Vec<_>) = items(object, "spec.valuesFrom")
         .iter()
         .partition(|source| source.get("targetPath").is_some());
-    let held =
-        |source: &Value| held(source, reader).unwrap_or_else(|| Input::unknown(&source.span));
+    let held = |source: &Value| held(source, cache).unwrap_or_else(|| Input::unknown(&source.span));
     reference.inputs.extend(whole.into_iter().map(held));
     reference.inputs.extend(object.at("spec.values").and_then(Input::inline));
     reference.inputs.extend(targeted.into_iter().filter_map(|source| {
@@ -96,7 +94,7 @@ fn reference(object: &Value, written: &Value, reader: &Reader) -> Option<Referen
 }
 
 /// The values in a ConfigMap or a Secret that stands beside the release, or is generated there.
-fn held(source: &Value, reader: &Reader) -> Option<Input> {
+fn held(source: &Value, cache: &FileCache) -> Option<Input> {
     let (kind, name) = (source.text_at("kind")?, source.text_at("name")?);
     let key = source.text_at("valuesKey").map_or("values.yaml", Text::as_str);
     let folder = parent(&source.span.file.place);
@@ -121,9 +119,9 @@ fn held(source: &Value, reader: &Reader) -> Option<Input> {
             .or_else(|| Input::inline(data?.get(key)?))
     };
     let folder_path = as_path(folder);
-    let files = reader.project.files.beside(&folder_path).filter_map(|place| reader.file(place));
+    let files = cache.project.files.beside(&folder_path).filter_map(|place| cache.file(place));
     let mut files = files.filter(|file| {
         matches!(ending(&file.place), "yaml" | "yml") && file.text.contains(name.as_str())
     });
-    files.find_map(|file| reader.documents(&file).values.iter().find_map(in_object))
+    files.find_map(|file| cache.documents(&file).values.iter().find_map(in_object))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Input, Reference, Target, items, with_strings};
-use crate::environments::helm::documents::{Layer, Reader, as_path, place_from};
+use crate::environments::helm::documents::{FileCache, Layer, as_path, place_from};
 use crate::environments::helm::values::{assignment, typed};
 use crate::files::path::{ending, parent};
 use crate::syntax::merge::{Lists, Merge};
@@ -17,22 +17,22 @@ const TEMPLATE_ENDING: &str = "gotmpl";
 
 const APPENDING: Merge = Merge { lists: Lists::Append, ..Merge::DEEP };
 
-pub(super) fn references(file: &Arc<SourceFile>, reader: &Reader) -> Vec<Reference> {
+pub(super) fn references(file: &Arc<SourceFile>, cache: &FileCache) -> Vec<Reference> {
     if !file.text.lines().any(|line| line.starts_with(MARKER)) {
         return Vec::new();
     }
-    let first = State::of(file, DEFAULT, reader);
+    let first = State::of(file, DEFAULT, cache);
     let environments = first.document.get("environments").map_or(&[][..], Value::entries);
     if environments.is_empty() {
         return first.references();
     }
-    environments.iter().flat_map(|entry| State::of(file, &entry.key, reader).references()).collect()
+    environments.iter().flat_map(|entry| State::of(file, &entry.key, cache).references()).collect()
 }
 
 /// A helmfile as it is in one environment.
 struct State<'a> {
     file: &'a Arc<SourceFile>,
-    reader: &'a Reader<'a>,
+    cache: &'a FileCache<'a>,
     environment: &'a str,
     /// Its parts and bases, merged.
     document: Value,
@@ -41,9 +41,9 @@ struct State<'a> {
 }
 
 impl<'a> State<'a> {
-    fn of(file: &'a Arc<SourceFile>, environment: &'a str, reader: &'a Reader<'a>) -> Self {
+    fn of(file: &'a Arc<SourceFile>, environment: &'a str, cache: &'a FileCache<'a>) -> Self {
         let empty = Value::derived(Data::Map([].into()), &Text::of_file(file).span_of(0..0));
-        let mut state = Self { file, reader, environment, document: empty.clone(), values: empty };
+        let mut state = Self { file, cache, environment, document: empty.clone(), values: empty };
         state.add(file, true);
         state
     }
@@ -54,7 +54,7 @@ impl<'a> State<'a> {
         // Before version 1, a file with any ending was a template.
         let is_template = ending(&file.place) == TEMPLATE_ENDING
             || text.contains("{{`")
-            || self.reader.documents(file).error.is_some();
+            || self.cache.documents(file).error.is_some();
         for part in text.split("\n---").map(|part| text.part(part)) {
             let read = |state: &Self| {
                 Layer::of_text(&if is_template {
@@ -88,7 +88,7 @@ impl<'a> State<'a> {
     }
 
     fn file_at(&self, path: &str) -> Option<Arc<SourceFile>> {
-        self.reader.file(&as_path(&place_from(parent(&self.file.place), path)))
+        self.cache.file(&as_path(&place_from(parent(&self.file.place), path)))
     }
 
     /// An item of a `values` list: a map, or the path of a file that may be a template.
@@ -97,7 +97,7 @@ impl<'a> State<'a> {
         let file = self.file_at(path)?;
         Some(match ending(path) {
             TEMPLATE_ENDING => Layer::of_text(&self.rendered(&Text::of_file(&file), release)),
-            _ => self.reader.layer(&file),
+            _ => self.cache.layer(&file),
         })
     }
 
@@ -144,7 +144,7 @@ impl<'a> State<'a> {
             return None;
         }
         let folder = parent(&self.file.place);
-        let target = Target::of(&filled(release.text_at("chart")?), &[folder], self.reader)?;
+        let target = Target::of(&filled(release.text_at("chart")?), &[folder], self.cache)?;
         let name = filled(release.text_at("name")?);
         let label = if self.environment == DEFAULT {
             name.to_string()

@@ -1,18 +1,18 @@
 //! The `helmCharts` of a kustomization.
 
 use super::{Input, Reference, Target, items};
-use crate::environments::helm::documents::{Reader, place_from};
+use crate::environments::helm::documents::{FileCache, place_from};
 use crate::files::path::parent;
 use crate::syntax::{Text, Value};
 
 pub(super) const MARKER: &str = "helmCharts:";
 
-pub(super) fn references(kustomization: &Value, reader: &Reader) -> Vec<Reference> {
+pub(super) fn references(kustomization: &Value, cache: &FileCache) -> Vec<Reference> {
     let folder = parent(&kustomization.span.file.place);
     let home = kustomization.text_at("helmGlobals.chartHome").map_or("charts", Text::as_str);
     let reference = |entry: &Value| {
         let name = entry.text_at("name")?;
-        let target = Target::of(name, &[&place_from(folder, home)], reader)?;
+        let target = Target::of(name, &[&place_from(folder, home)], cache)?;
         let label = if folder.is_empty() { "." } else { folder };
         let mut reference = Reference::new(target, label, &entry.span);
         reference.release.name = entry.text_at("releaseName").cloned();

@@ -17,7 +17,7 @@ use foldhash::HashSet;
 use memchr::memmem;
 
 use super::chart::Chart;
-use super::documents::{Layer, Reader, as_path, place_from};
+use super::documents::{FileCache, Layer, as_path, place_from};
 use super::release::Release;
 use super::{chart_around, is_chart};
 use crate::artifacts::{is_prose, is_vendored, key_lines};
@@ -60,9 +60,9 @@ enum Input {
 
 impl Target {
     /// A path from one of some folders, or else `repository/name`.
-    fn of(chart: &str, folders: &[&str], reader: &Reader) -> Option<Self> {
+    fn of(chart: &str, folders: &[&str], cache: &FileCache) -> Option<Self> {
         let mut places = folders.iter().map(|folder| place_from(folder, chart));
-        match places.find(|place| is_chart(place, reader.project.files)) {
+        match places.find(|place| is_chart(place, cache.project.files)) {
             Some(folder) => Some(Self::Folder(folder)),
             None if chart.starts_with('.') => None,
             None => Some(Self::Published(base_name(chart.trim_end_matches('/')).to_owned())),
@@ -71,8 +71,8 @@ impl Target {
 }
 
 impl Input {
-    fn unknown(place: &Span) -> Self {
-        Self::Layer(Layer::known(Value::derived(Data::Unknown, place)))
+    fn unknown(span: &Span) -> Self {
+        Self::Layer(Layer::known(Value::derived(Data::Unknown, span)))
     }
 
     /// Values that stand in the reference, as a map or in a string.
@@ -94,9 +94,9 @@ impl Input {
 pub(super) fn find(
     charts: &BTreeMap<String, bool>,
     keys: &HashSet<String>,
-    reader: &Reader,
+    cache: &FileCache,
 ) -> References {
-    let files = reader.project.files;
+    let files = cache.project.files;
     let is_candidate = |place: &&Path| {
         let place = display_name(place);
         !is_vendored(&place)
@@ -125,17 +125,17 @@ pub(super) fn find(
     let referring: Vec<_> =
         seen.iter().filter(|(_, refers, _)| *refers).map(|one| &one.0).collect();
     let of_file = |file: &&Arc<SourceFile>| {
-        let mut found = commands::references(file, reader);
-        found.extend(helmfile::references(file, reader));
-        let objects = objects(file, reader);
-        found.extend(objects.iter().flat_map(|object| argo::references(object, reader)));
-        found.extend(objects.iter().flat_map(|object| kustomize::references(object, reader)));
+        let mut found = commands::references(file, cache);
+        found.extend(helmfile::references(file, cache));
+        let objects = objects(file, cache);
+        found.extend(objects.iter().flat_map(|object| argo::references(object, cache)));
+        found.extend(objects.iter().flat_map(|object| kustomize::references(object, cache)));
         (found, objects.into_iter().filter(flux::is_release).collect::<Vec<_>>())
     };
     let (found, of_flux): (Vec<_>, Vec<_>) = parallel::map(&referring, of_file).into_iter().unzip();
-    let mut all = [found.concat(), flux::references(&of_flux.concat(), reader)].concat();
+    let mut all = [found.concat(), flux::references(&of_flux.concat(), cache)].concat();
     let in_modules = referring.iter().copied().filter(|file| is_module_file(&file.place));
-    all.extend(terraform::references(&Vec::from_iter(in_modules), reader));
+    all.extend(terraform::references(&Vec::from_iter(in_modules), cache));
     all.retain(
         |one| !matches!(&one.target, Target::Folder(folder) if !charts.contains_key(folder)),
     );
@@ -151,16 +151,16 @@ fn has_only(keys: &HashSet<String>, text: &[u8]) -> bool {
 }
 
 /// A file's Kubernetes objects, if some may be references. Those of a template have holes.
-fn objects(file: &Arc<SourceFile>, reader: &Reader) -> Vec<Value> {
+fn objects(file: &Arc<SourceFile>, cache: &FileCache) -> Vec<Value> {
     if ![argo::MARKER, flux::MARKER, kustomize::MARKER].iter().any(|word| file.text.contains(word))
     {
         return Vec::new();
     }
-    let files = reader.project.files;
+    let files = cache.project.files;
     let is_template = chart_around(&file.place, files).is_some() && file.text.contains("{{");
-    let documents = reader.documents(file);
+    let documents = cache.documents(file);
     match documents.error.is_some() || is_template {
-        true => reader.project.artifacts.of(file).parsed().documents.clone(),
+        true => cache.project.artifacts.of(file).parsed().documents.clone(),
         false => documents.values.clone(),
     }
 }
@@ -188,8 +188,8 @@ fn items<'a>(tree: &'a Value, path: &str) -> &'a [Value] {
 }
 
 impl References {
-    pub fn releases_of(&self, chart: &Chart, reader: &Reader) -> Vec<Release> {
-        let top = |span: &Span| reader.project.files.top_of(&span.file.place).to_owned();
+    pub fn releases_of(&self, chart: &Chart, cache: &FileCache) -> Vec<Release> {
+        let top = |span: &Span| cache.project.files.top_of(&span.file.place).to_owned();
         let (name, mut releases) = (chart.name(), Vec::new());
         for reference in &self.all {
             let supposition = match &reference.target {
@@ -202,8 +202,8 @@ impl References {
                 }
                 _ => continue,
             };
-            for filling in reference.fillings(reader) {
-                let mut release = reference.release(filling.as_deref(), reader);
+            for filling in reference.fillings(cache) {
+                let mut release = reference.release(filling.as_deref(), cache);
                 release.supposition = release.supposition.or(supposition.clone());
                 releases.push(release);
             }
@@ -224,13 +224,13 @@ impl Reference {
     }
 
     /// What may stand for the hole in a path such as `values-$ENV.yaml`, by the files that fit.
-    fn fillings(&self, reader: &Reader) -> Vec<Option<String>> {
+    fn fillings(&self, cache: &FileCache) -> Vec<Option<String>> {
         let of_input = |input: &Input| {
             let Input::File(path, folder, _) = input else { return None };
             let place = place_from(folder, path);
             let (before, after) = place.split_once(HOLE).filter(|(_, after)| !after.is_empty())?;
             let fitting =
-                reader.project.files.under(&as_path(parent(before))).iter().filter_map(|other| {
+                cache.project.files.under(&as_path(parent(before))).iter().filter_map(|other| {
                     let other = display_name(other);
                     let filling = other.strip_prefix(before)?.strip_suffix(after)?;
                     (!filling.contains('/')).then(|| Some(filling.to_owned()))
@@ -240,7 +240,7 @@ impl Reference {
         self.inputs.iter().find_map(of_input).unwrap_or_else(|| vec![None])
     }
 
-    fn release(&self, filling: Option<&str>, reader: &Reader) -> Release {
+    fn release(&self, filling: Option<&str>, cache: &FileCache) -> Release {
         let mut release = self.release.clone();
         for input in &self.inputs {
             release.layers.extend(match input {
@@ -251,14 +251,14 @@ impl Reference {
                 }
                 Input::File(path, folder, is_optional) => {
                     let filled = filling.map_or(path.to_string(), |word| path.replace(HOLE, word));
-                    let file = reader.file(&as_path(&place_from(folder, &filled)));
+                    let file = cache.file(&as_path(&place_from(folder, &filled)));
                     if let Some(file) = file.as_ref().filter(|_| path.has_hole()) {
                         release.label = Some(file.name.clone());
                         release.supposition = Some(format!("the chart gets {}", file.name));
                     }
                     let is_unknown = !is_optional || filled.contains([HOLE, ':', '*']);
                     let unknown = || Layer::known(Value::derived(Data::Unknown, &path.span()));
-                    file.map(|file| reader.layer(&file)).or_else(|| is_unknown.then(unknown))
+                    file.map(|file| cache.layer(&file)).or_else(|| is_unknown.then(unknown))
                 }
             });
         }

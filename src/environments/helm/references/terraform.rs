@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Input, Reference, Target, items};
-use crate::environments::helm::documents::Reader;
+use crate::environments::helm::documents::FileCache;
 use crate::environments::helm::values::{assignment, typed};
 use crate::environments::terraform::resources::{self, Resource};
 use crate::syntax::{Data, SourceFile, Value};
@@ -11,23 +11,23 @@ use crate::syntax::{Data, SourceFile, Value};
 pub(super) const MARKER: &str = "helm_release";
 
 /// Those in some files of modules.
-pub(super) fn references(files: &[&Arc<SourceFile>], reader: &Reader) -> Vec<Reference> {
+pub(super) fn references(files: &[&Arc<SourceFile>], cache: &FileCache) -> Vec<Reference> {
     if files.is_empty() {
         return Vec::new();
     }
     let places: Vec<_> = files.iter().map(|file| file.place.as_str()).collect();
     let resources =
-        resources::of_type(MARKER, |text| text.contains(MARKER), &places, reader.project);
-    resources.iter().filter_map(|resource| reference(resource, reader)).collect()
+        resources::of_type(MARKER, |text| text.contains(MARKER), &places, cache.project);
+    resources.iter().filter_map(|resource| reference(resource, cache)).collect()
 }
 
-fn reference(resource: &Resource, reader: &Reader) -> Option<Reference> {
+fn reference(resource: &Resource, cache: &FileCache) -> Option<Reference> {
     let Resource { name, arguments, folder, guess } = resource;
     let chart = arguments.text_at("chart")?;
     // The repository may be a folder too.
     let path =
         arguments.text_at("repository").map_or(chart.to_string(), |at| format!("{at}/{chart}"));
-    let mut reference = Reference::new(Target::of(&path, &[folder], reader)?, name, &chart.span());
+    let mut reference = Reference::new(Target::of(&path, &[folder], cache)?, name, &chart.span());
     reference.release.name = arguments.text_at("name").cloned();
     reference.release.namespace = arguments.text_at("namespace").cloned();
     reference.release.supposition = guess.clone();

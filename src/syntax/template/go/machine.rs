@@ -87,7 +87,7 @@ pub(super) struct Reads {
 /// A span as a key.
 type SpanKey = (String, u32, u32);
 
-fn place(span: &Span) -> SpanKey {
+fn span_key(span: &Span) -> SpanKey {
     let (file, start, end) = span.order();
     (file.to_owned(), start, end)
 }
@@ -265,14 +265,14 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn note_unknown(&mut self, why: Unknown, at: &Span) {
-        self.reasons.entry(place(at)).or_insert_with(|| {
+        self.reasons.entry(span_key(at)).or_insert_with(|| {
             self.trail.unknown(at, why.clone());
             why
         });
     }
 
     pub(super) fn why_hole(&self, hole: &Span) -> Option<Unknown> {
-        self.reasons.get(&place(hole)).cloned()
+        self.reasons.get(&span_key(hole)).cloned()
     }
 
     /// Why a value, or one directly in it, is unknown.
@@ -289,14 +289,14 @@ impl<'a> Machine<'a> {
 
     /// Notes that what was written in the values goes into the output at `at`.
     pub(super) fn note_use(&mut self, written: &Span, at: &Span) {
-        if self.noted.insert((place(written), place(at))) {
+        if self.noted.insert((span_key(written), span_key(at))) {
             self.trail.used(written, at);
         }
     }
 
     pub(super) fn note_conditional(&mut self, body: &Span) {
         let Some(Forced { condition, .. }) = self.forced.last() else { return };
-        if self.noted.insert((place(condition), place(body))) {
+        if self.noted.insert((span_key(condition), span_key(body))) {
             self.trail.conditional(body, condition);
         }
     }

@@ -47,10 +47,10 @@ pub fn filter_map<'a, I: Sync, T: Send>(
     results
 }
 
-/// Frees a long list on another core, so that nothing waits for it.
-pub fn discard<T: Send + 'static>(list: Vec<T>) {
-    if list.len() >= MAX_BATCHES && THREADS.is_completed() && rayon::current_num_threads() > 1 {
-        rayon::spawn(move || drop(list));
+/// Frees something large on another core, so that nothing waits for it.
+pub fn discard(large: impl Send + 'static) {
+    if THREADS.is_completed() && rayon::current_num_threads() > 1 {
+        rayon::spawn(move || drop(large));
     }
 }
 

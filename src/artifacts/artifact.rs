@@ -157,6 +157,12 @@ impl Artifact {
         self.opened().format
     }
 
+    /// As [`Self::format`] would say, mostly without following the script.
+    pub fn is_script(&self) -> bool {
+        let evident = self.opened.get().is_none().then(|| format::evident(self.name(), &self.text));
+        evident.flatten().unwrap_or_else(|| self.format()) == Format::Script
+    }
+
     pub fn content(&self) -> &Content {
         &self.opened().content
     }
@@ -225,7 +231,8 @@ impl Artifact {
             Some(Format::Data) => self.as_data(true).unwrap_or_else(|| plain(Format::Other)),
             Some(format @ (Format::Program | Format::Other)) if self.depth == 0 => {
                 let mut inner = recipes::scripts(self.name(), text);
-                let literals = (format == Format::Program).then(|| self.literals());
+                let literals =
+                    (format == Format::Program && text.contains("kind: ")).then(|| self.literals());
                 let documents = literals.into_iter().flatten().map(|literal| literal.text);
                 inner.extend(
                     documents.filter(is_document).map(|text| Inner::new(text.clone(), text.span())),

@@ -34,6 +34,10 @@ impl Claims {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether any of a span is claimed.
     pub fn touches(&self, span: &Span) -> bool {
         let (from, to) = stretch(span);

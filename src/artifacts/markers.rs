@@ -5,8 +5,17 @@ use aho_corasick::{Match, packed};
 use super::decode::{BLOB_STARTS, is_base64};
 
 /// These announce a blob, however its content starts.
-const ENCODINGS: [&str; 6] =
-    ["ncoding: b", "ncoding: gz", "ncoding: \"", "source: data:", "\"data:", "base64 -d"];
+const ENCODINGS: [&str; 9] = [
+    "ncoding: b",
+    "ncoding: gz",
+    "ncoding: \"",
+    "source: data:",
+    "\"data:,",
+    "\"data:;",
+    "\"data:text",
+    "\"data:application/",
+    "base64 -d",
+];
 
 /// With more words, a searcher stops at too many places that only look like one. For a hundred words
 /// on public repositories, three searchers took 37 ms for 50 MB, one 65 ms, and an automaton 96 ms.

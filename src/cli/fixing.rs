@@ -8,6 +8,7 @@ use super::reporting::ReportArgs;
 use super::{Error, Status};
 use crate::finding::{Failure, Finding};
 use crate::fix::{self, Allow, Change, Goal, Plan};
+use crate::parallel;
 use crate::project::Project;
 use crate::report::{self, Format, counted};
 
@@ -44,7 +45,9 @@ impl Run<'_> {
             self.fix()
         } else {
             let mut project = self.report.open(self.input)?;
-            self.report.finish(fix::check(&mut project, self.goal), self.input)
+            let report = fix::check(&mut project, self.goal);
+            parallel::discard(project.input.cache);
+            self.report.finish(report, self.input)
         }
     }
 

@@ -20,12 +20,16 @@ pub fn check_size(bytes: &[u8]) -> io::Result<()> {
 
 /// An estimate for any format: each sign and line end, and each space that ends a word.
 fn count_tokens(bytes: &[u8]) -> usize {
-    // UTF-16 has a NUL beside each letter.
+    // With no early exit, these tests take many bytes at a time. UTF-16 has a NUL beside each letter.
     let is_in_word = |byte: u8| {
-        byte.is_ascii_alphanumeric()
-            || matches!(byte, b'-' | b'.' | b'/' | b'_' | b'+' | 0 | 0x80..)
+        ((byte | 0x20).wrapping_sub(b'a') < 26)
+            | (byte.wrapping_sub(b'-') <= b'9' - b'-')
+            | (byte == b'_')
+            | (byte == b'+')
+            | (byte.cast_signed() <= 0)
     };
-    let ends_token =
-        |pair: &&[u8]| if pair[1] == b' ' { is_in_word(pair[0]) } else { !is_in_word(pair[1]) };
-    bytes.windows(2).filter(ends_token).count()
+    let ends_token = |(&last, &byte): (&u8, &u8)| {
+        u32::from(!is_in_word(byte) & ((byte != b' ') | is_in_word(last)))
+    };
+    bytes.iter().zip(&bytes[1..]).map(ends_token).sum::<u32>() as usize
 }

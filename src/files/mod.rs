@@ -182,7 +182,11 @@ impl<'a> Files<'a> {
 
     /// Whether the user asked for this very file, and so expects something of it.
     pub fn is_named(&self, file: &SourceFile) -> bool {
-        file.path().is_none() || self.project.named.contains(Path::new(&file.place))
+        file.path().is_none() || self.is_named_place(Path::new(&file.place))
+    }
+
+    pub fn is_named_place(&self, place: &Path) -> bool {
+        self.project.named.contains(place)
     }
 
     /// Whether the user asked for a file, or for a folder around it.
@@ -396,6 +400,7 @@ impl<'a> Files<'a> {
             return Err(io::ErrorKind::InvalidData.into());
         }
         if length == USUAL_FILE_BYTES {
+            bytes.reserve(file.metadata()?.len().min(MAX_FILE_BYTES) as usize);
             file.take(MAX_FILE_BYTES).read_to_end(bytes)?;
         }
         check_size(bytes)
@@ -414,8 +419,7 @@ impl<'a> Files<'a> {
     }
 
     pub fn into_failures(self) -> Vec<Failure> {
-        parallel::discard(Vec::from_iter(lock(&self.loaded).drain()));
-        parallel::discard(self.listing.files);
+        parallel::discard((self.loaded, self.listing.files));
         let failures = self.failures.into_inner().unwrap_or_else(PoisonError::into_inner);
         [self.listing.failures, failures].concat()
     }

@@ -1,6 +1,6 @@
 //! What one kubelet is given, before any release has read it. Every source produces these.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::catalog::Field;
 use super::facts::Facts;
@@ -57,6 +57,8 @@ pub struct Node {
     pub pod_limit: PodLimit,
     /// Files that shaped the node without holding a layer, such as a unit or an inventory.
     pub context: Vec<Arc<SourceFile>>,
+    /// All of its files, once nothing more is added to it. See [`Self::seal`].
+    pub sealed_files: OnceLock<Vec<Arc<SourceFile>>>,
     /// What the source found while putting the node together.
     pub findings: Vec<Finding>,
     /// The same, where it holds only for some releases.
@@ -139,6 +141,7 @@ impl Node {
             platform: None,
             pod_limit: PodLimit::Formula,
             context: Vec::new(),
+            sealed_files: OnceLock::new(),
             findings: Vec::new(),
             release_findings: Vec::new(),
         }
@@ -219,11 +222,17 @@ impl Node {
 
     /// The user's files that have a part in this node, each once, in order of name.
     pub fn files(&self) -> Vec<Arc<SourceFile>> {
-        self.files_with(&self.claims())
+        self.sealed_files.get().cloned().unwrap_or_else(|| self.files_with(&self.claims()))
     }
 
-    /// The same, for one who has its [`Self::claims`] already.
-    pub fn files_with(&self, claims: &[Span]) -> Vec<Arc<SourceFile>> {
+    /// Gives its claims, and keeps its files, so that its trees are not walked for them again.
+    pub fn seal(&self) -> Vec<Span> {
+        let claims = self.claims();
+        self.sealed_files.get_or_init(|| self.files_with(&claims));
+        claims
+    }
+
+    fn files_with(&self, claims: &[Span]) -> Vec<Arc<SourceFile>> {
         let written = claims.iter().map(|span| span.file.clone());
         let mut files: Vec<_> = written.chain(self.context.iter().cloned()).collect();
         files.dedup_by(|one, other| Arc::ptr_eq(one, other));

@@ -1,6 +1,7 @@
 //! A guess is no error: what becomes of the findings of a node whose version is assumed.
 
 use std::cell::OnceCell;
+use std::hash::Hash;
 
 use super::fault::Fault;
 use crate::files::SETTINGS_FILE;
@@ -12,7 +13,7 @@ use crate::values::Version;
 pub const ASSUMED_MINORS: u16 = 4;
 
 /// The oldest release that a node of unknown version is taken to run.
-const OLDEST_IN_USE: u16 = 17;
+pub(super) const OLDEST_IN_USE: u16 = 17;
 
 /// These say that a release does not know a name.
 const UNKNOWN_NAME: [&str; 4] =
@@ -37,10 +38,7 @@ impl<'a> Releases<'a> {
     }
 
     fn repeats(&self, minor: u16, finding: &Finding) -> bool {
-        self.on(minor).iter().any(|old| {
-            (old.rule, old.severity, &old.span, &old.message)
-                == (finding.rule, finding.severity, &finding.span, &finding.message)
-        })
+        self.on(minor).iter().any(|old| wording(old) == wording(finding))
     }
 
     fn has_fault(&self, minor: u16, finding: &Finding) -> bool {
@@ -63,6 +61,11 @@ impl<'a> Releases<'a> {
         !self.has_fault(minor, error)
             && !self.on(minor).iter().any(|it| is_unknown(it) || is_refused(it))
     }
+}
+
+/// The same for findings that say the same at the same place.
+pub(super) fn wording(finding: &Finding) -> impl Hash + Eq {
+    (finding.rule.name, finding.severity as u8, finding.span.order(), &finding.message)
 }
 
 /// Lowers each finding on `newest` that other releases do not share. `check` gives a release's findings.

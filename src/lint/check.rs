@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
+use super::assumed::OLDEST_IN_USE;
 use super::fault::{Fault, worst_of_each};
 use super::{assumed, deployment, unresolved};
-use crate::finding::{Finding, Severity};
+use crate::finding::{Finding, Rule, Severity};
 use crate::kubelet::catalog::NEWEST;
 use crate::kubelet::{self, Config, Gap, Node, Os, Stated, Target};
 use crate::rules;
 use crate::sources::NodeOptions;
 use crate::syntax::{SourceFile, Span};
+use crate::values::Version;
 
 /// Where a node's version or OS came from.
 #[derive(Debug, Clone)]
@@ -119,7 +123,14 @@ fn as_it_stands(node: &Node, node_options: &NodeOptions) -> Checked {
     let (config, mut findings) = evaluate(node, summary.target, node_options);
     summary.gaps = config.gaps();
     let unresolved = unresolved::of(&config, &findings);
-    if matches!(summary.os_basis, Basis::Assumed) && !node.is_linux_only && node.kubespray.is_none()
+    let recur = |target| recur(&findings, node, target, node_options);
+    let is_timeless = summary.is_version_unknown()
+        && node.newest.is_none()
+        && recur(summary.target.on(Version(OLDEST_IN_USE)));
+    if matches!(summary.os_basis, Basis::Assumed)
+        && !node.is_linux_only
+        && node.kubespray.is_none()
+        && !recur(Target { os: Os::Windows, ..summary.target })
     {
         summary.linux_faults = linux_faults(&findings, node, summary.target, node_options);
     }
@@ -129,6 +140,7 @@ fn as_it_stands(node: &Node, node_options: &NodeOptions) -> Checked {
         assumed::on_unknown_release(&mut findings, &deployment.trail, newest, &on);
     }
     match &summary.version_basis {
+        Basis::Assumed if is_timeless => {}
         Basis::Assumed => assumed::downgrade(&mut findings, newest, &on),
         Basis::Near(place) => assumed::name_source(&mut findings, version, place, newest, &on),
         Basis::Told | Basis::Stated(_) => {}
@@ -159,6 +171,24 @@ pub fn evaluate<'node>(
     (config, findings)
 }
 
+/// Whether another kubelet gives each error and warning word for word. Most do, and to see that takes
+/// only their own rules' checks.
+fn recur(findings: &[Finding], node: &Node, target: Target, node_options: &NodeOptions) -> bool {
+    let serious = || findings.iter().filter(|finding| finding.severity > Severity::Info);
+    if serious().next().is_none() {
+        return true;
+    }
+    let mut others = Vec::new();
+    // A rendering may take other branches there.
+    if node.deployment.is_none() {
+        let config = kubelet::resolve(node, target, node_options.size, &mut others);
+        let is_wanted = |rule: &Rule| serious().any(|finding| std::ptr::eq(finding.rule, rule));
+        rules::check_some(&config, node_options.profile, &is_wanted, &mut others);
+    }
+    let others: HashSet<_> = others.iter().map(assumed::wording).collect();
+    serious().all(|finding| others.contains(&assumed::wording(finding)))
+}
+
 /// The errors and warnings that a Windows kubelet would not give.
 fn linux_faults(
     findings: &[Finding],
@@ -167,9 +197,6 @@ fn linux_faults(
     node_options: &NodeOptions,
 ) -> Vec<Fault> {
     let serious = || findings.iter().filter(|finding| finding.severity > Severity::Info);
-    if serious().next().is_none() {
-        return Vec::new();
-    }
     let on_windows =
         worst_of_each(&evaluate(node, Target { os: Os::Windows, ..linux }, node_options).1);
     let differs =

@@ -101,6 +101,8 @@ impl<'a, T: Send> Reading<'a, T> {
         let others = [unchecked::unfollowed(&as_written, &claims), dormant].concat();
         let artifacts = all.map(|(artifact, _)| *artifact).collect();
         scan.add(self.leftovers(artifacts, others, &scan.findings, &claims));
+        drop(offers);
+        parallel::discard(rendered);
         scan
     }
 
@@ -146,7 +148,11 @@ impl<'a, T: Send> Reading<'a, T> {
     {
         let offer = |rendering: &'e Rendering, is_branch| Offer {
             context: Context { environment: Some(environment), ..self.context },
-            artifacts: rendering.artifacts.iter().map(|one| (&**one, marks_of(one))).collect(),
+            artifacts: rendering
+                .artifacts
+                .iter()
+                .map(|one| (&**one, Marks::of_rendered(one)))
+                .collect(),
             sheets: rendering.artifacts.iter().map(|_| Sheet::default()).collect(),
             deployment: Some(Arc::new(Deployment {
                 name: environment.name.clone(),
@@ -281,8 +287,8 @@ impl<'a, T: Send> Reading<'a, T> {
     }
 
     fn visit_node(&self, node: &Node, offer: &Offer) -> Scan<T> {
-        let mut scan = Scan { claims: node.claims(), ..Scan::new() };
-        let (files, file) = (node.files_with(&scan.claims), &node.anchor.file);
+        let mut scan = Scan { claims: node.seal(), ..Scan::new() };
+        let (files, file) = (node.files(), &node.anchor.file);
         // A driver's wrong folder is reported at the driver's line.
         let drivers = node.facts.driver_folders.iter().map(|folder| &folder.span.file);
         if !files.iter().chain(drivers).any(|file| self.context.files.is_asked_for(file)) {
@@ -340,12 +346,5 @@ impl<'a, T: Send> Reading<'a, T> {
             self.context.files.fail(name, format!("{message} ({panic})"))
         };
         catch_panic(work).map_err(apologise).ok()
-    }
-}
-
-fn marks_of(artifact: &Artifact) -> Marks {
-    match artifact.is_evaluated() {
-        true => Marks::ALL,
-        false => Marks::of_file(artifact.name(), artifact.text.as_bytes()),
     }
 }

@@ -16,10 +16,12 @@ pub(super) fn settle(found: &mut Found, earlier: &[&Claims]) {
         node.assumption = Some(AS_WRITTEN);
         node.lacks(Unseen::Edit, &node.anchor.clone());
     }
-    found.nodes.retain_mut(|node| {
-        let claims = node.claims();
-        !claims.iter().any(is_taken) || keep_the_rest(node, &is_taken)
-    });
+    if earlier.iter().all(|claims| claims.is_empty()) {
+        return;
+    }
+    found
+        .nodes
+        .retain_mut(|node| !node.claims().iter().any(is_taken) || keep_the_rest(node, &is_taken));
 }
 
 const AS_WRITTEN: &str = "the program passes this on as it is written";

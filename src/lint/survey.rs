@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use crate::artifacts::{Artifact, Markers, without_schemas};
+use crate::artifacts::{Artifact, Content, Markers, is_prose, without_schemas};
 use crate::environments::RENDERERS;
 use crate::facts::Candidate;
 use crate::files::{Files, Glance, display_name};
 use crate::finding::Finding;
 use crate::kubelet::KIND;
 use crate::sources::{self, Source, unchecked};
-use crate::syntax::SourceFile;
+use crate::syntax::{SourceFile, Value};
 
 static MARKERS: LazyLock<Markers> = LazyLock::new(|| {
     let of_sources = sources::ALL.iter().map(|source| source.markers);
@@ -41,6 +41,19 @@ impl Marks {
         if is_unmarked_config { marks.with(*OF_CONFIG) } else { marks }
     }
 
+    pub fn of_rendered(artifact: &Artifact) -> Self {
+        let mut outline = String::new();
+        match artifact.is_evaluated().then(|| artifact.content()) {
+            None => Self::of_file(artifact.name(), artifact.text.as_bytes()),
+            Some(Content::Data(parsed)) => {
+                parsed.documents.iter().for_each(|document| write_outline(document, &mut outline));
+                let own = Self::of_file(artifact.name(), outline.as_bytes());
+                artifact.children().iter().map(Self::of_inner).fold(own, Self::with)
+            }
+            Some(_) => Self::ALL,
+        }
+    }
+
     /// Of a file or a string inside another, which each source asks about in turn.
     pub fn of_inner(inner: &Artifact) -> Self {
         let search = || Self::in_text(inner.text.as_str()).with(Self::in_text(inner.name())).0;
@@ -57,6 +70,19 @@ impl Marks {
 
     pub fn has(self, mark: Self) -> bool {
         self.0 & mark.0 != 0
+    }
+}
+
+/// Its keys and strings as YAML would have them, though with no indentation.
+fn write_outline(tree: &Value, outline: &mut String) {
+    outline.extend(tree.as_text().into_iter().flat_map(|text| [text.as_str(), "\n"]));
+    for item in tree.items() {
+        outline.push_str("- ");
+        write_outline(item, outline);
+    }
+    for entry in tree.entries() {
+        outline.extend([&entry.key, ": "]);
+        write_outline(&entry.value, outline);
     }
 }
 
@@ -88,6 +114,10 @@ pub(super) fn survey(files: &Files) -> Survey {
 
 impl Survey {
     fn add(&mut self, places: &[&Path], files: &Files) {
+        // No source reads prose, which is much of some repositories.
+        let is_read =
+            |place: &&Path| !is_prose(&place.to_string_lossy()) || files.is_named_place(place);
+        let places = &Vec::from_iter(places.iter().copied().filter(is_read));
         let look = |file: &Glance| {
             let place = display_name(file.place);
             let text = &*without_schemas(&place, file.text);

@@ -185,7 +185,8 @@ fn tokens(code: &Text, is_nix: bool) -> impl Iterator<Item = Token> {
                 // A single letter before a quote is a prefix, as in Python's f"...".
                 let is_prefix = word.len() == 1 && after.starts_with(['"', '\'']);
                 (word.len(), (!is_prefix).then(|| Token::Word(code.part(word))))
-            } else if let Some(quote) = quotes.iter().find(|quote| rest.starts_with(**quote))
+            } else if matches!(first, '"' | '\'' | '`')
+                && let Some(quote) = quotes.iter().find(|quote| rest.starts_with(**quote))
                 && let Some(body) = body_of(&rest[quote.len()..], quote)
             {
                 let length = body.len() + 2 * quote.len();
@@ -215,10 +216,10 @@ fn body_of<'a>(after_quote: &'a str, quote: &str) -> Option<&'a str> {
         let rest = &after_quote[at..];
         match letter {
             // Nix's escapes.
-            _ if quote == "''" && (rest.starts_with("''$") || rest.starts_with("'''")) => {
+            '\'' if quote == "''" && (rest.starts_with("''$") || rest.starts_with("'''")) => {
                 letters.nth(1);
             }
-            _ if rest.starts_with(quote) => return Some(&after_quote[..at]),
+            '"' | '\'' | '`' if rest.starts_with(quote) => return Some(&after_quote[..at]),
             '\\' if quote != "''" => drop(letters.next()),
             '\n' if matches!(quote, "'" | "\"") => return None,
             _ => {}
@@ -230,6 +231,10 @@ fn body_of<'a>(after_quote: &'a str, quote: &str) -> Option<&'a str> {
 /// `is_joined` says whether other text is added before it, and after it. In a string that
 /// `is_formatted`, as Python's `f"…"`, all single braces hold an expression.
 fn meaning(body: &Text, is_joined: [bool; 2], is_formatted: bool) -> Text {
+    let is_special = |byte| matches!(byte, b'\\' | b'$' | b'#' | b'%' | b'{' | b'\r' | b'\n');
+    if is_joined == [false; 2] && !body.is_empty() && !body.bytes().any(is_special) {
+        return body.clone();
+    }
     let place = body.span();
     let lines: Vec<_> = body.trim_start_matches(['\r', '\n']).split_inclusive('\n').collect();
     let (mut rest, _) = body.here_document(&lines, lines.len() > 1, &place);

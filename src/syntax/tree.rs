@@ -128,8 +128,13 @@ impl Value {
     }
 
     /// The value under a path of keys joined by dots.
+    #[inline]
     pub fn at(&self, path: &str) -> Option<&Value> {
-        path.split('.').try_fold(self, Value::get)
+        // Every value of a document is asked for a few plain keys.
+        match path.as_bytes().contains(&b'.') {
+            true => path.split('.').try_fold(self, Value::get),
+            false => self.get(path),
+        }
     }
 
     /// The string under a path of keys joined by dots.

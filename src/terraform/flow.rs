@@ -18,6 +18,9 @@ const MAX_DEPTH: usize = 100;
 /// These attributes of a resource are made from its arguments.
 const DERIVED: [&str; 3] = ["content", "output", "rendered"];
 
+/// Nothing in these parts of a block becomes a value.
+const NO_VALUES: [&str; 4] = ["depends_on", "description", "lifecycle", "validation"];
+
 pub struct Flow<'a> {
     plan: &'a Plan<'a>,
     /// Whether text is of that kind, or reads a file that may be.
@@ -39,9 +42,9 @@ impl<'a> Flow<'a> {
     }
 
     pub fn reaches_block(&self, instance: &Rc<Instance>, block: &Block) -> bool {
-        let is_prose = |attribute: &&Attribute| attribute.name == "description";
-        let mut attributes = block.body.attributes.iter().filter(|one| !is_prose(one));
-        let mut inner = block.body.blocks.iter().filter(|inner| inner.kind != "validation");
+        let counts = |name: &str| !NO_VALUES.contains(&name);
+        let mut attributes = block.body.attributes.iter().filter(|one| counts(&one.name));
+        let mut inner = block.body.blocks.iter().filter(|inner| counts(&inner.kind));
         let mut names = block.labels.iter().chain([&block.kind]);
         names.any(|name| (self.holds)(&format!("{name} {{")))
             || attributes.any(|attribute| self.reaches_attribute(instance, attribute))
@@ -124,9 +127,9 @@ impl<'a> Flow<'a> {
         {
             return false;
         }
-        // All copies of a call have the same references.
+        // All copies of a call have the same references. With none, another run may make one.
         let children = self.plan.children(instance, call);
-        children.as_ref().and_then(|children| children.first()).is_some_and(|child| {
+        children.as_ref().and_then(|children| children.first()).is_none_or(|child| {
             child.module.outputs(wanted).any(|output| self.reaches_block(child, output))
         })
     }

@@ -11,7 +11,7 @@ use super::disk::Disk;
 use super::folder::Folder;
 use super::inputs::Inputs;
 use super::module::{Module, Modules, address};
-use crate::syntax::hcl::{Block, Branches, Copy, Evaluator, Expression, Run, Value};
+use crate::syntax::hcl::{Block, Branches, Copy, Evaluator, Expression, Run, Value, Watched};
 use crate::syntax::{SourceFile, Span, Text, Unknown};
 
 const MAX_CALL_DEPTH: usize = 32;
@@ -40,8 +40,8 @@ pub struct Instance {
     pub copy: Option<Copy>,
     pub(super) number: usize,
     /// By address, and whether it was needed in a branch that is off. `None` while it is being worked out.
-    values: RefCell<HashMap<(String, bool), Option<Value>>>,
-    copies: RefCell<HashMap<String, Copies>>,
+    values: RefCell<HashMap<(String, bool), Option<Watched<Value>>>>,
+    copies: RefCell<HashMap<String, Watched<Copies>>>,
 }
 
 /// What the expressions of one instance refer to.
@@ -67,11 +67,13 @@ impl Instance {
     ) -> Value {
         let key = (address, run.is_off());
         if let Some(known) = self.values.borrow().get(&key) {
-            return known.clone().unwrap_or_else(|| Value::unknown(Unknown::Input(at.clone()), at));
+            let known = known.as_ref().map(|known| run.again(known));
+            return known.unwrap_or_else(|| Value::unknown(Unknown::Input(at.clone()), at));
         }
         self.values.borrow_mut().insert(key.clone(), None);
-        let value = work();
-        self.values.borrow_mut().insert(key, Some(value.clone()));
+        let watched = run.watching(work);
+        let value = watched.result.clone();
+        self.values.borrow_mut().insert(key, Some(watched));
         value
     }
 }
@@ -127,25 +129,28 @@ impl<'a> Plan<'a> {
 
     pub fn copies(&self, instance: &Rc<Instance>, block: &Block) -> Copies {
         let Some(key) = address(block) else { return [None].into() };
+        let run = self.disk.run;
         if let Some(known) = instance.copies.borrow().get(&key) {
-            return known.clone();
+            return run.again(known);
         }
-        let copies = self.disk.run.as_if_on(|| {
-            self.within(instance, |evaluator| {
-                let for_each = block.body.get("for_each").map(|all| evaluator.copies_for_each(all));
-                for_each.or_else(|| Some(evaluator.copies_by_count(block.body.get("count")?)))
-            })
-        });
-        let copies: Copies =
-            copies.map_or_else(|| [None].into(), |all| all.into_iter().map(Some).collect());
-        instance.copies.borrow_mut().entry(key).or_insert(copies).clone()
+        let work = |evaluator: &mut Evaluator| {
+            let for_each = block.body.get("for_each").map(|all| evaluator.copies_for_each(all));
+            let copies =
+                for_each.or_else(|| Some(evaluator.copies_by_count(block.body.get("count")?)));
+            copies.map_or_else(|| [None].into(), |all| all.into_iter().map(Some).collect())
+        };
+        let copies = run.watching(|| run.as_if_on(|| self.within(instance, work)));
+        instance.copies.borrow_mut().entry(key).or_insert(copies).result.clone()
     }
 
     /// An instance for each copy of a `module` block. `None` if its module is not in the project.
     pub fn children(&self, instance: &Rc<Instance>, call: &Arc<Block>) -> Option<Children> {
         let key = (instance.number, address(call)?);
-        if let Some(known) = self.children.borrow().get(&key) {
-            return Some(known.clone());
+        let known = self.children.borrow().get(&key).cloned();
+        if known.is_some() {
+            // The run hears again of any branch on the way to them.
+            self.copies(instance, call);
+            return known;
         }
         let module = self.disk.modules.called_by(&instance.module, call)?;
         let copies = self.copies(instance, call);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use aho_corasick::AhoCorasick;
 use foldhash::HashSet;
 
-use crate::artifacts::{Artifact, Format, is_makefile, is_prose, is_vendored};
+use crate::artifacts::{Artifact, is_makefile, is_prose, is_vendored};
 use crate::environments::Project;
 use crate::files::path::{deployed_name, ending};
 use crate::files::{Glance, display_name};
@@ -60,7 +60,7 @@ pub(super) fn find(project: &Project) -> Vec<Arc<Artifact>> {
 fn is_script(artifact: &Artifact) -> bool {
     let place = &artifact.file().place;
     let may_be_script = is_named_as_script(place) || artifact.text.starts_with("#!");
-    is_makefile(place) || may_be_script && artifact.format() == Format::Script
+    is_makefile(place) || may_be_script && artifact.is_script()
 }
 
 /// Another tool fills it in first, so its environments are that tool's.

@@ -10,6 +10,7 @@ use crate::artifacts::{Artifact, Claims, Format};
 use crate::environments::{Environment, Rendering};
 use crate::facts::version_among;
 use crate::kubelet::Stated;
+use crate::syntax::hcl::Block;
 use crate::syntax::{Data, Entry, FileId, SourceFile, Span, Text, Trail, Value, hcl};
 use crate::values::Version;
 
@@ -99,6 +100,29 @@ pub(super) fn has_marker(tree: &Value, is_marked: fn(&str) -> bool) -> bool {
     is_marked(&Vec::from_iter(texts_of(tree).iter().map(Text::as_str)).join("\n"))
 }
 
+/// What a run has found that forcing branches is not to change.
+#[derive(Default)]
+pub(super) struct Settled {
+    /// Whether a block met no branch in any instance.
+    blocks: HashMap<(FileId, usize), bool>,
+    /// By a module's folder and the name of its nodes.
+    pub versions: HashMap<(String, Option<String>), Option<Stated<Version>>>,
+}
+
+impl Settled {
+    pub fn note(&mut self, block: &Block, has_branches: bool) {
+        *self.blocks.entry(Self::key(block)).or_insert(true) &= !has_branches;
+    }
+
+    pub fn has(&self, block: &Block) -> bool {
+        self.blocks.get(&Self::key(block)) == Some(&true)
+    }
+
+    fn key(block: &Block) -> (FileId, usize) {
+        (block.span.file.id, block.span.range().start)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Documents {
     pub sinks: Vec<Sink>,
@@ -106,6 +130,7 @@ pub(super) struct Documents {
     pub replaced: Vec<Arc<SourceFile>>,
     pub claims: Vec<Span>,
     pub has_branches: bool,
+    pub settled: Settled,
     /// Whether anything gives the root module a value.
     pub has_inputs: bool,
     pub limit: Option<(Span, String)>,

@@ -169,23 +169,22 @@ fn in_each_workspace(survey: &Survey, root: &Root) -> Vec<Outcome> {
     if workspaces.is_empty() {
         return vec![outcome(survey, root, None, first)];
     }
-    workspaces
-        .iter()
-        .map(|workspace| outcome(survey, root, Some(workspace), real(Some(workspace))))
-        .collect()
+    parallel::map(&workspaces, |one| outcome(survey, root, Some(one), real(Some(one))))
 }
 
 fn outcome(survey: &Survey, root: &Root, workspace: Option<&Text>, mut real: Documents) -> Outcome {
+    let settled = std::mem::take(&mut real.settled);
+    let run =
+        |branches: &Branches| sinks::evaluate_beyond(survey, root, workspace, *branches, &settled);
     // A module for others to call may make no node at all on its defaults.
-    if real.has_branches && !real.has_inputs {
-        let idle = sinks::evaluate(survey, root, workspace, Branches::Idle);
-        if !idle.files_with_settings().is_subset(&real.files_with_settings()) {
-            real = idle;
-        }
+    if real.has_branches
+        && !real.has_inputs
+        && !run(&Branches::Idle).files_with_settings().is_subset(&real.files_with_settings())
+    {
+        real = sinks::evaluate(survey, root, workspace, Branches::Idle);
     }
-    let forced = [Branches::Then, Branches::Else].into_iter().filter(|_| real.has_branches);
-    let branches =
-        Vec::from_iter(forced.map(|branches| sinks::evaluate(survey, root, workspace, branches)));
+    let forced: &[_] = if real.has_branches { &[Branches::Then, Branches::Else] } else { &[] };
+    let branches = parallel::map(forced, run);
     let (replaced, claims) = (std::mem::take(&mut real.replaced), std::mem::take(&mut real.claims));
     let limit = real.limit.take();
     let mut environments = real.into_environments(branches);

@@ -9,12 +9,12 @@ use foldhash::HashSet;
 
 use super::Survey;
 use super::commands::Given;
-use super::documents::{Documents, Role, Sink};
+use super::documents::{Documents, Role, Settled, Sink};
 use super::roots::{Root, files_in};
 use crate::facts::{may_hold_version, names_version, version_among};
 use crate::files::path::{base_name, parent};
 use crate::kubelet::Stated;
-use crate::syntax::hcl::{self, Block, Branches, Copy, Form, Run};
+use crate::syntax::hcl::{self, Block, Branches, Copy, Form, Run, Watched};
 use crate::syntax::{Data, Entry, SourceFile, Span, Text, Unknown, Value};
 use crate::terraform::{Flow, Inputs, Instance, Plan, Source, Unit};
 use crate::values::Version;
@@ -29,11 +29,24 @@ pub(super) fn evaluate(
     workspace: Option<&Text>,
     branches: Branches,
 ) -> Documents {
+    evaluate_beyond(survey, root, workspace, branches, &Settled::default())
+}
+
+/// Without the blocks that an earlier run has `settled`.
+pub(super) fn evaluate_beyond(
+    survey: &Survey,
+    root: &Root,
+    workspace: Option<&Text>,
+    branches: Branches,
+    settled: &Settled,
+) -> Documents {
     let run = Run::new(branches);
-    let mut walk = Walk { survey, run: &run, documents: Documents::default() };
+    let mut walk =
+        Walk { survey, run: &run, settled, is_in_branch: false, documents: Documents::default() };
     let unit = root.unit.as_ref().and_then(|file| Unit::new(&survey.modules, &run, file));
     let inputs = Inputs { workspace: workspace.cloned(), ..walk.inputs(root, unit.as_ref()) };
     walk.documents.has_inputs = unit.is_some() || !inputs.values.entries.is_empty();
+    walk.is_in_branch = run.has_branches();
     let mut templates = Vec::new();
     if let Some(module) = &root.module {
         let plan = Plan::new(&survey.modules, &run, module, inputs);
@@ -85,6 +98,9 @@ struct Flows<'a> {
 struct Walk<'a> {
     survey: &'a Survey<'a>,
     run: &'a Run,
+    settled: &'a Settled,
+    /// Whether branches have a say in this instance being there, or in its `each`.
+    is_in_branch: bool,
     documents: Documents,
 }
 
@@ -156,11 +172,20 @@ impl Walk<'_> {
             };
             let (own_calls, blocks): (Vec<_>, Vec<_>) = file.blocks.iter().partition(is_call);
             calls.extend(own_calls);
+            let mut reached = Vec::new();
+            for block in &blocks {
+                let is_due = self.is_in_branch || !self.settled.has(block);
+                let Watched { result, has_branches } = self.run.watching(|| {
+                    let is_reached = is_due
+                        && (!is_sink(block) || flows.settings.reaches_block(instance, block));
+                    is_reached.then(|| self.sinks_of(flows, instance, source, block, outer))
+                });
+                self.documents
+                    .settled
+                    .note(block, has_branches || self.is_in_branch && result.is_some());
+                reached.push(result);
+            }
             let read = |block: &Block| self.sinks_of(flows, instance, source, block, outer);
-            let reached = Vec::from_iter(blocks.iter().map(|block| {
-                (!is_sink(block) || flows.settings.reaches_block(instance, block))
-                    .then(|| read(block))
-            }));
             // The other blocks of a file with settings tell the sources about its nodes.
             let is_whole = !self.run.branches.are_forced()
                 && reached.iter().flatten().flatten().any(|sink| sink.has_marker);
@@ -168,7 +193,7 @@ impl Walk<'_> {
             for (block, reached) in blocks.into_iter().zip(reached) {
                 match reached.or_else(|| is_whole.then(|| read(block))) {
                     Some(of_block) => sinks.extend(of_block),
-                    None => left_out.push(block),
+                    None => left_out.extend(is_sink(block).then_some(block)),
                 }
             }
             self.documents.sinks.extend(sinks);
@@ -181,8 +206,11 @@ impl Walk<'_> {
         if sinks[first..].iter().any(|sink| sink.has_marker)
             && sinks[first..].iter().any(|sink| sink.version.is_none())
         {
-            let version = self.version(flows, instance, &sinks[own], &left_out, &calls);
+            let key = (module.folder.clone(), outer.map(String::from));
+            let own = || self.version(flows, instance, &sinks[own], &left_out, &calls);
+            let version = self.settled.versions.get(&key).cloned().unwrap_or_else(own);
             self.run.take_strays();
+            self.documents.settled.versions.insert(key, version.clone());
             let open = self.documents.sinks[first..].iter_mut().filter(|one| one.version.is_none());
             open.for_each(|sink| sink.version.clone_from(&version));
         }
@@ -234,8 +262,14 @@ impl Walk<'_> {
             .then(|| call.labels.first())
             .flatten();
         let named = joined(outer, label.map(Text::as_str));
-        for child in flows.plan.children(instance, call).iter().flat_map(|children| children.iter())
-        {
+        let children = self.run.watching(|| flows.plan.children(instance, call));
+        self.documents.settled.note(call, children.has_branches);
+        let was_in_branch = self.is_in_branch;
+        self.is_in_branch |= match self.run.branches {
+            Branches::Real => children.has_branches,
+            _ => children.has_branches || !self.settled.has(call),
+        };
+        for child in children.result.iter().flat_map(|children| children.iter()) {
             let group = group(named.as_deref(), call, &child.copy);
             let (run, mut follow) = (self.run, || self.instance(flows, child, group.as_deref()));
             match child.copy.as_ref().and_then(|copy| copy.off_by.as_ref()) {
@@ -243,6 +277,7 @@ impl Walk<'_> {
                 None => follow(),
             }
         }
+        self.is_in_branch = was_in_branch;
     }
 
     /// What its sinks and its calls agree on, or else its variables.
@@ -262,7 +297,8 @@ impl Walk<'_> {
             // A literal costs nothing, and may say whose version it is.
             let is_wanted = |name: &str| {
                 block.body.get(name).is_some_and(|value| matches!(value.form, Form::Literal(_)))
-                    || versions.reaches_argument(instance, block, name)
+                    || !block.body.get(name).is_some_and(makes_document)
+                        && versions.reaches_argument(instance, block, name)
             };
             let copies = plan.copies(instance, block);
             of_sinks.extend(
@@ -317,6 +353,10 @@ impl Walk<'_> {
 
 fn is_sink(block: &Block) -> bool {
     matches!(block.kind.as_str(), "resource" | "data" | "module" | "source" | "build")
+}
+
+fn makes_document(expression: &hcl::Expression) -> bool {
+    ["encode(", "templatefile("].iter().any(|call| expression.span.source().contains(call))
 }
 
 /// The scripts and manifests of resources that are no nodes are slow to search, and say nothing of nodes.

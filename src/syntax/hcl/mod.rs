@@ -22,7 +22,7 @@ pub use ast::{Attribute, Block, Body, Expression, Form, Step};
 pub use blocks::{Copy, map};
 pub use eval::{Alone, Evaluator, Scope};
 pub use parse::{body, template};
-pub use run::{Branches, Run};
+pub use run::{Branches, Run, Watched};
 pub use value::{Kind, List, Map, Outcome, Stop, Value};
 
 use super::Span;

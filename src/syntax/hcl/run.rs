@@ -33,6 +33,11 @@ impl Branches {
     }
 }
 
+pub struct Watched<T> {
+    pub result: T,
+    pub has_branches: bool,
+}
+
 #[derive(Default)]
 pub struct Run {
     pub branches: Branches,
@@ -43,7 +48,7 @@ pub struct Run {
     condition: RefCell<Option<Span>>,
     /// The conditions around it that do not hold.
     off_by: RefCell<Vec<Span>>,
-    has_branches: Cell<bool>,
+    branches_passed: Cell<usize>,
     strays: RefCell<Vec<Value>>,
     unknown_keys: RefCell<Vec<(Unknown, Text)>>,
     limit: RefCell<Option<(Span, String)>>,
@@ -60,12 +65,26 @@ impl Run {
 
     /// Whether a run with other [`Branches`] would read anything more.
     pub fn has_branches(&self) -> bool {
-        self.has_branches.get()
+        self.branches_passed.get() > 0
     }
 
     /// Records that there is something here that only a run with other [`Branches`] reads.
     pub fn pass_branch(&self) {
-        self.has_branches.set(true);
+        self.branches_passed.set(self.branches_passed.get() + 1);
+    }
+
+    /// Does `work`, and says whether a run with other [`Branches`] could come to another result.
+    pub fn watching<T>(&self, work: impl FnOnce() -> T) -> Watched<T> {
+        let before = self.branches_passed.get();
+        Watched { result: work(), has_branches: self.branches_passed.get() > before }
+    }
+
+    /// A result that was kept, as if it had been worked out again.
+    pub fn again<T: Clone>(&self, kept: &Watched<T>) -> T {
+        if kept.has_branches {
+            self.pass_branch();
+        }
+        kept.result.clone()
     }
 
     /// Whether a branch that is off is being read.

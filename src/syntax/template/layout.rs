@@ -51,6 +51,7 @@ impl Shape {
 }
 
 pub(super) enum Line {
+    /// One line or several.
     Written(Text),
     Masked(Shape, Span),
 }
@@ -75,9 +76,10 @@ pub(super) fn outermost_shapes(branch: &str) -> Vec<Shape> {
 }
 
 pub(super) fn join(lines: Vec<Line>, place: &Span) -> Text {
-    let shape = |line: &Line| match line {
-        Line::Written(text) => Shape::of(text),
-        Line::Masked(shape, _) => Some(*shape),
+    let is_known = |shape: &Shape| shape.form != Form::Unknown;
+    let known_shape = |line: &Line| match line {
+        Line::Written(text) => text.lines().filter_map(Shape::of).find(is_known),
+        Line::Masked(shape, _) => Some(*shape).filter(is_known),
     };
     // Only the lines around a masked one need their shapes.
     let is_masked = |line: &Line| matches!(line, Line::Masked(..));
@@ -89,9 +91,7 @@ pub(super) fn join(lines: Vec<Line>, place: &Span) -> Text {
             Line::Written(text) => text.clone(),
             Line::Masked(own, span) => {
                 if following.0 <= index {
-                    let known = |at| {
-                        Some((at, shape(&lines[at]).filter(|next| next.form != Form::Unknown)?))
-                    };
+                    let known = |at| Some((at, known_shape(&lines[at])?));
                     let next = (index + 1..lines.len()).find_map(known);
                     following = next.map_or((lines.len(), None), |(at, next)| (at, Some(next)));
                 }

@@ -105,12 +105,15 @@ struct Masker<'a> {
 
 impl Masker<'_> {
     fn literal(&mut self, range: Range<usize>) {
-        for line in self.text[range].split_inclusive('\n') {
-            self.parts.push(self.text.part(line));
-            if line.ends_with('\n') {
-                self.end_line();
-            }
-        }
+        let text = &self.text[range];
+        let Some((first, last)) = text.find('\n').zip(text.rfind('\n')) else {
+            return self.parts.extend((!text.is_empty()).then(|| self.text.part(text)));
+        };
+        self.parts.push(self.text.part(&text[..=first]));
+        self.end_line();
+        let (whole_lines, rest) = (&text[first + 1..last + 1], &text[last + 1..]);
+        self.lines.extend((first < last).then(|| Line::Written(self.text.part(whole_lines))));
+        self.parts.extend((!rest.is_empty()).then(|| self.text.part(rest)));
     }
 
     fn tags(&mut self, group: &[Tag], range: Range<usize>) {

@@ -23,6 +23,7 @@ mod openshift;
 mod pod;
 mod program;
 mod rke;
+mod sed;
 mod source;
 mod systemd;
 mod talos;
@@ -66,6 +67,7 @@ const LIST: &[(&Source, &[&Installer])] = &[
     (&systemd::SOURCE, &[]),
     (&pod::SOURCE, &[]),
     (&jq::SOURCE, &[]),
+    (&sed::SOURCE, &[]),
     (&program::SOURCE, &[]),
     (&variables::SOURCE, &[]),
     (&config_file::SOURCE, &[]),

@@ -263,6 +263,23 @@ fn a_slip_in_an_edit_of_the_kubelets_config_is_found() {
 }
 
 #[test]
+fn what_sed_adds_is_judged_on_a_guess_unless_it_may_be_a_piece() {
+    for (script, expected) in [
+        ("s/--v=2/& --max-pods=-1/", "warning out-of-range"),
+        (r#"s|ARGS=.*|ARGS="--root-dir=\/a --max-pods=-1"|g"#, "warning out-of-range"),
+        ("/^kind:/a maxPods: -1", "warning out-of-range"),
+        ("$a maxPods: -1", "warning out-of-range"),
+        ("s/--node-labels=/--node-labels=a=b,/", "info unchecked-settings"),
+        (r"s/--max-pods=\(.*\)/--max-pods=1\1/", "info unchecked-settings"),
+        ("s/--max-pods=5//", "info unchecked-settings"),
+    ] {
+        let script = format!("sudo sed -i '{script}' /etc/default/kubelet\n");
+        let found = Repo::of("").with("a.sh", &script).findings("-k 1.33");
+        assert_eq!(found, [format!("a.sh:1 {expected}")], "{script}");
+    }
+}
+
+#[test]
 fn a_config_between_schemas_is_read() {
     let schema = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n";
     let config =

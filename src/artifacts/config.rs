@@ -1,5 +1,6 @@
 //! A KubeletConfiguration: how to tell one, and how the kubelet reads one.
 
+use super::data::with_tags_for_lines;
 use super::faults::{syntax_error, unchecked_template};
 use crate::finding::{Example, Finding, Rule, Severity, When};
 use crate::kubelet::catalog::Field;
@@ -122,8 +123,11 @@ impl Masked {
         if !self.has_tags {
             return parse(&self.text, findings);
         }
+        let laid_out = || template::masked(&with_tags_for_lines(&self.text), &[Syntax::Braces]);
+        let parsed = document::first(&self.text)
+            .or_else(|error| document::first(&laid_out()).map_err(|_| error))
+            .map(|first| first.value);
         // A byte order mark makes the kubelet read JSON as YAML, but its holes are laid out for JSON.
-        let parsed = document::first(&self.text).map(|first| first.value);
         match parsed.or_else(|error| json::parse(&self.text).map_err(|_| error)) {
             Ok(value) => {
                 let is_fragment = value.get("kind").or(value.get("apiVersion")).is_none();

@@ -53,7 +53,7 @@ pub(super) fn parse(text: &Text) -> (Parsed, Vec<Value>) {
 }
 
 /// A hole that has a line to itself stands for any lines. Masking lays those out, where it finds a tag.
-fn with_tags_for_lines(text: &Text) -> Text {
+pub(super) fn with_tags_for_lines(text: &Text) -> Text {
     let tagged = |line: &str| match line.trim_start_matches(' ').trim_end() {
         holes if holes.starts_with(HOLE) && holes.trim_matches(HOLE).is_empty() => {
             let tag = line.replace(holes, "{{ . }}");

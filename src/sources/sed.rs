@@ -6,7 +6,7 @@ use super::{Context, Found, Rank, Read, Source};
 use crate::artifacts::{Format, Selected, Selector};
 use crate::files::path::base_name;
 use crate::kubelet::{Arg, Extent, Node};
-use crate::syntax::shell::Command;
+use crate::syntax::shell::{self, Command};
 use crate::syntax::{Text, yaml};
 
 pub(super) const SOURCE: Source = Source {
@@ -19,7 +19,10 @@ pub(super) const SOURCE: Source = Source {
 
 fn read(selected: &[Selected], _: &Context, found: &mut Found) {
     let commands = selected.iter().flat_map(|selected| selected.artifact.commands());
-    for script in commands.flat_map(scripts) {
+    let by_ssh = commands.clone().filter(|command| command.words.iter().any(|word| *word == "ssh"));
+    let lines = by_ssh.filter_map(|command| command.words.last());
+    let remote: Vec<_> = lines.flat_map(shell::commands).collect();
+    for script in commands.chain(&remote).flat_map(scripts) {
         let mut node = Node::new(&script.span().file.name, script.span(), Extent::Partial);
         node.assumption = Some("this edit reaches a kubelet");
         node.args = flags(script).filter(|args| guess::are_kubelets(args)).unwrap_or_default();

@@ -277,6 +277,9 @@ fn what_sed_adds_is_judged_on_a_guess_unless_it_may_be_a_piece() {
         let found = Repo::of("").with("a.sh", &script).findings("-k 1.33");
         assert_eq!(found, [format!("a.sh:1 {expected}")], "{script}");
     }
+    let remote = "ssh $node \"sudo sed -i '/^kind:/a maxPods: -1' /var/lib/kubelet/config.yaml\"\n";
+    let found = Repo::of("").with("a.sh", remote).findings("-k 1.33");
+    assert_eq!(found, ["a.sh:1 warning out-of-range"]);
 }
 
 #[test]

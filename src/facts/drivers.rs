@@ -1,11 +1,11 @@
 //! The kubelet's folder as a storage or device driver is told of it, in the values of the driver's
 //! chart or in the manifest of its registrar.
 
-use crate::syntax::Value;
 use memchr::memmem;
 
 use crate::artifacts::{Artifact, Selected, Selector};
 use crate::kubelet::Stated;
+use crate::syntax::{Text, Value};
 
 /// As the charts of Longhorn, the CSI drivers, Rook and democratic-csi call it.
 const KEYS: [&str; 5] =
@@ -21,19 +21,16 @@ pub(super) fn may_be_in(text: &[u8]) -> bool {
 }
 
 pub(super) fn folders(file: &Artifact) -> Vec<Stated<String>> {
-    let maps = Selected::in_file(file, &KEYS.map(Selector::Key));
-    let entries = maps.iter().filter_map(Selected::value).flat_map(|map| map.entries());
-    let paths = entries
-        .filter(|entry| KEYS.contains(&entry.key.as_str()))
-        .filter_map(|entry| entry.value.as_text().cloned());
-    let lists = Selected::in_file(file, &[Selector::Option(OPTION)]);
-    let words =
-        lists.iter().filter_map(Selected::value).flat_map(Value::items).filter_map(Value::as_text);
-    let of_sockets = words
-        .filter_map(|word| Some(word.part(word.strip_prefix(OPTION)?.split_once("/plugins/")?.0)));
+    let selectors = [Selector::KeyWith("kubelet"), Selector::Option(OPTION)];
+    let found = Selected::in_file(file, &selectors);
+    let values = || found.iter().filter_map(Selected::value);
+    let named = values().flat_map(|map| KEYS.iter().filter_map(|key| map.text_at(key).cloned()));
+    let of_socket =
+        |word: &Text| Some(word.part(word.strip_prefix(OPTION)?.split_once("/plugins/")?.0));
+    let words = values().flat_map(Value::items).filter_map(Value::as_text);
     // `kubeletPath` may name the program too.
-    paths
-        .chain(of_sockets)
+    named
+        .chain(words.filter_map(of_socket))
         .filter(|path| path.starts_with('/') && !path.has_hole() && !path.contains("bin/"))
         .map(|path| Stated { value: path.trim_end_matches('/').to_owned(), span: path.span() })
         .collect()

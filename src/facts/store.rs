@@ -114,10 +114,8 @@ impl<'a> Store<'a> {
     /// The version that is certain for an installer's settings at a place.
     pub fn stated_version(&self, span: &Span, installer: &str) -> Option<Stated<Version>> {
         let asker = Asker::Installer(Family::of_installer(installer));
-        match asker.tied(self.mentions(&span.file.place).iter(), span) {
-            Verdict::Agreed(mention) if !mention.weight.is_default => Some(mention.version),
-            _ => None,
-        }
+        let mention = asker.tied(self.mentions(&span.file.place).iter(), span).agreed()?;
+        (!mention.weight.is_default).then_some(mention.version)
     }
 
     /// With whether it is certain: it stands in a map, document or script that holds the place.
@@ -184,12 +182,10 @@ impl<'a> Store<'a> {
     fn neighbours(&self, node: &Node, rendered: &[(&Artifact, &Sheet)]) -> Facts {
         let place = node.anchor.file.place.as_str();
         let (home, top) = (neighbours::home(place), self.files.top_of(place));
-        let mut own: Vec<_> = match rendered {
-            [] => self.scopes(place).iter().collect(),
-            _ => Vec::from_iter(rendered.iter().flat_map(|(artifact, sheet)| {
-                sheet.scopes.get_or_init(|| neighbours::of_file(artifact))
-            })),
-        };
+        let mut own = Vec::from_iter(if rendered.is_empty() { self.scopes(place) } else { &[] });
+        for (artifact, sheet) in rendered {
+            own.extend(sheet.scopes.get_or_init(|| neighbours::of_file(artifact)));
+        }
         let objects = self.rings.get(&Ring::Under(home));
         if let Some(group) = objects.filter(|_| node.installer == Some("Cluster API")) {
             let read = || neighbours::of_cluster_api(&self.adjacent(group, home));
@@ -208,12 +204,10 @@ impl<'a> Store<'a> {
                 break;
             }
             let read = || neighbours::of_folder(&self.adjacent(group, ring.place()));
+            let scopes = group.scopes.get_or_init(read).iter();
+            let of_family = scopes.filter(|scope| scope.family == family);
             let mut beside = Statements::default();
-            for scope in
-                group.scopes.get_or_init(read).iter().filter(|scope| scope.family == family)
-            {
-                beside.extend(&scope.said);
-            }
+            of_family.for_each(|scope| beside.extend(&scope.said));
             said.fall_back_on(beside.of_another_file(has_cluster));
         }
         let mut facts = said.facts();
@@ -236,11 +230,10 @@ impl<'a> Store<'a> {
         for ring in ancestors(place).map(Ring::Under).take_while(|ring| ring.is_within(top)) {
             let Some(group) = self.rings.get(&ring) else { continue };
             let folders = group.driver_folders.get_or_init(|| {
-                let own = group
-                    .candidates
-                    .iter()
-                    .filter(|candidate| candidate.has_drivers && !is_chart(&candidate.place));
-                let files = own.filter_map(|file| self.artifact(&file.place));
+                let own = group.candidates.iter().filter(|file| file.has_drivers);
+                let files = own
+                    .filter(|file| !is_chart(&file.place))
+                    .filter_map(|file| self.artifact(&file.place));
                 files.flat_map(|file| drivers::folders(&file)).collect()
             });
             if !folders.is_empty() {

@@ -6,12 +6,10 @@ use std::path::Path;
 use super::installer::guess;
 use super::{Context, Found, Rank, Read, Source};
 use crate::ansible::{may_define_variables, role_around};
-use crate::artifacts::{
-    Artifact, Content, Format, Selected, Selector, declares, is_vendored, unchecked,
-};
+use crate::artifacts::{Artifact, Format, Selected, Selector, declares, is_vendored, unchecked};
 use crate::environments::helm::{chart_around, is_self_contained};
 use crate::files::Files;
-use crate::files::path::{base_name, ending};
+use crate::files::path::{base_name, ending, is_in_any};
 use crate::finding::Finding;
 use crate::kubelet::{Extent, Node};
 use crate::syntax::{Entry, Span, Value};
@@ -104,7 +102,8 @@ fn purpose(file: &Artifact, files: &Files) -> Option<&'static str> {
     let place = file.file().place.as_str();
     let chart = chart_around(place, files);
     let has_tasks = |role: &str| !files.under(&Path::new(role).join("tasks")).is_empty();
-    let is_in_role = role_around(place).is_some_and(has_tasks) && !place.contains("_vars/");
+    let is_in_role = role_around(place).is_some_and(has_tasks)
+        && !is_in_any(place, &["group_vars", "host_vars"]);
     if !matches!(ending(place), "" | "yaml" | "yml" | "json") && !file.is_evaluated()
         || base_name(place) == "values.schema.json"
         || chart.is_some_and(|chart| is_self_contained(chart, files))
@@ -117,12 +116,8 @@ fn purpose(file: &Artifact, files: &Files) -> Option<&'static str> {
         let group = document.text_at("apiVersion").and_then(|version| version.split('/').next());
         matches!(group, Some("helm.toolkit.fluxcd.io" | "argoproj.io"))
     };
-    // Helm's own name for them, alone or as a part of `prod-values.yaml` or `values/prod.yaml`.
-    let is_named = place
-        .rsplit('/')
-        .take(2)
-        .flat_map(|name| name.split(['.', '-', '_']))
-        .any(|word| word == "values");
+    // Helm's own name for them, alone or as a part of `prod-values.yaml`.
+    let is_named = base_name(place).split(['.', '-', '_']).any(|word| word == "values");
     if is_named && file.format() == Format::Data || file.parsed().documents.iter().any(is_release) {
         return Some(CHART);
     }
@@ -130,8 +125,7 @@ fn purpose(file: &Artifact, files: &Files) -> Option<&'static str> {
 }
 
 fn is_playbook(file: &Artifact) -> bool {
-    let Content::Data(parsed) = file.content() else { return false };
-    parsed.documents.iter().flat_map(Value::items).any(|play| play.get("hosts").is_some())
+    file.documents().iter().flat_map(Value::items).any(|play| play.get("hosts").is_some())
 }
 
 /// For a name such as `node_kubelet_extra_args`, whether it speaks of flags.

@@ -49,9 +49,8 @@ const TALHELPER: [(&str, Topic); 3] = [
 pub(super) fn kubeadm(cluster: &Value) -> Statements {
     let mut said = Statements::of_paths(cluster, &KUBEADM);
     said.0.retain(|(topic, _)| *topic != Topic::DnsDomain || !disables_dns(cluster));
-    for component in ["apiServer.extraArgs", "controllerManager.extraArgs"] {
-        said.add_extra_args(cluster.at(component));
-    }
+    said.add_extra_args(cluster.at("apiServer.extraArgs"));
+    said.add_extra_args(cluster.at("controllerManager.extraArgs"));
     said
 }
 
@@ -68,8 +67,7 @@ pub(super) fn kubeadm_defaults(cluster: &Value, documents: &[Value]) -> Statemen
     if is_seen(cluster) && cluster.get("networking").is_none_or(is_seen) {
         said.add_default(Topic::ServiceRanges, "kubeadm", "10.96.0.0/12");
     }
-    let skipped =
-        documents.iter().filter_map(|document| document.get("skipPhases")).flat_map(Value::items);
+    let skipped = documents.iter().flat_map(|document| document.items_at("skipPhases"));
     let has_own_dns = skipped.filter_map(Value::as_text).any(skips_dns) || disables_dns(cluster);
     if !has_own_dns {
         said.add_default(Topic::DnsOffset, "kubeadm", "10");
@@ -83,9 +81,9 @@ pub(super) fn kubeadm_defaults(cluster: &Value, documents: &[Value]) -> Statemen
 /// `patches` are the documents of its `kubeadmConfigPatches`.
 pub(super) fn kind(cluster: &Value, patches: &[&Value]) -> Statements {
     let mut said = Statements::of_paths(cluster, &KUBEADM[..2]);
-    let is_of_cluster =
-        |value: &&&Value| value.text_at("kind").is_some_and(|kind| kind == "ClusterConfiguration");
-    patches.iter().filter(is_of_cluster).for_each(|patch| said.extend(&kubeadm(patch)));
+    let is_of_cluster = |kind: &Text| kind == "ClusterConfiguration";
+    let own = patches.iter().filter(|patch| patch.text_at("kind").is_some_and(is_of_cluster));
+    own.for_each(|patch| said.extend(&kubeadm(patch)));
     if cluster.at("networking.ipFamily").is_none()
         && cluster.get("kubeadmConfigPatchesJSON6902").is_none()
     {
@@ -100,13 +98,10 @@ pub(super) fn kind(cluster: &Value, patches: &[&Value]) -> Statements {
 pub(super) fn kops(cluster: &Value) -> Statements {
     let mut said = Statements::of_paths(cluster, &KOPS);
     if let Some(networking) = cluster.at("spec.networking") {
-        said.add_network(
-            "kops",
-            KOPS_NETWORKS.iter().any(|kops_network| networking.entry(kops_network).is_some()),
-        );
+        said.add_network("kops", KOPS_NETWORKS.iter().any(|key| networking.entry(key).is_some()));
     }
-    let sysctls = cluster.at("spec.sysctlParameters").map_or(&[][..], Value::items);
-    for (name, value) in sysctls.iter().filter_map(|item| item.as_text()?.cut('=')) {
+    let sysctls = cluster.items_at("spec.sysctlParameters").iter();
+    for (name, value) in sysctls.filter_map(|item| item.as_text()?.cut('=')) {
         said.add_sysctl(&name, value);
     }
     said
@@ -135,11 +130,8 @@ pub(super) fn talos(config: &Value) -> Statements {
         said.extend(&Statements::of_paths(config, &TALHELPER));
     }
     said.add_extra_args(config.at("cluster.controllerManager.extraArgs"));
-    if let Some(plugin) =
-        config.text_at("cluster.network.cni.name").or(config.text_at("cniConfig.name"))
-    {
-        said.add_network("Talos", *plugin == "flannel");
-    }
+    let plugin = config.text_at("cluster.network.cni.name").or(config.text_at("cniConfig.name"));
+    plugin.inspect(|plugin| said.add_network("Talos", **plugin == "flannel"));
     said.add_image(Topic::ControlPlaneVersion, config.text_at("cluster.apiServer.image"));
     said.add_image(Topic::KubeletVersion, config.text_at("machine.kubelet.image"));
     said.extend(&sysctl_map(config.at("machine.sysctls")));
@@ -149,17 +141,12 @@ pub(super) fn talos(config: &Value) -> Statements {
 /// The config file of k3s or RKE2.
 pub(super) fn k3s(config: &Value) -> Statements {
     let mut said = Statements::of_paths(config, &OF_K3S);
-    for key in ["kube-controller-manager-arg", "kube-controller-manager-arg+"] {
-        said.add_extra_args(config.get(key));
-    }
-    let plugin =
-        config.get("cni").map(|plugins| plugins.items().last().unwrap_or(plugins).as_text());
-    let has_other_plugin = config
-        .text_at("flannel-backend")
-        .is_some_and(|backend| backend == "none")
-        || plugin
-            .is_some_and(|known| known.is_none_or(|name| *name != "canal" && *name != "flannel"));
-    if has_other_plugin {
+    said.add_extra_args(config.get("kube-controller-manager-arg"));
+    said.add_extra_args(config.get("kube-controller-manager-arg+"));
+    let plugin = config.get("cni").map(|all| all.items().last().unwrap_or(all));
+    let is_flannel = |name: &Text| *name == "canal" || *name == "flannel";
+    let is_off = config.text_at("flannel-backend").is_some_and(|backend| backend == "none");
+    if is_off || plugin.is_some_and(|plugin| !plugin.as_text().is_some_and(is_flannel)) {
         said.add_network("k3s", false);
     }
     said
@@ -177,12 +164,10 @@ pub(super) fn sysctl_map(map: Option<&Value>) -> Statements {
 pub(super) fn sysctl_task(task: &Value) -> Statements {
     let mut said = Statements::default();
     let module = task.get("sysctl").or(task.get("ansible.posix.sysctl"));
-    let setting = module.and_then(|arguments| {
-        Some((arguments.text_at("name")?, arguments.get("value")?.scalar_text()?))
-    });
-    if let Some((name, value)) = setting {
+    let at = |key| module?.get(key)?.scalar_text();
+    if let Some((name, value)) = at("name").zip(at("value")) {
         let is_certain = task.get("when").is_none();
-        said.add_sysctl(name, if is_certain { value } else { Text::hole(&value.span()) });
+        said.add_sysctl(&name, if is_certain { value } else { Text::hole(&value.span()) });
     }
     said
 }

@@ -81,9 +81,8 @@ impl Statements {
         let section = format!("runtimes.{runtime}.options");
         let version = all.iter().find(|(section, key, _)| section.is_empty() && *key == "version");
         let is_main = parent(path).ends_with("etc/containerd") && base_name(path) == "config.toml";
-        for (_, _, value) in all.iter().filter(|assignment| {
-            assignment.0.ends_with(&section) && assignment.1 == "SystemdCgroup"
-        }) {
+        let drivers = all.iter().filter(|(_, key, _)| *key == "SystemdCgroup");
+        for (.., value) in drivers.filter(|(own, ..)| own.ends_with(&section)) {
             // Without a `version`, containerd 1 reads the file by other names.
             let is_read = version.is_some() || !is_main || *value == "false";
             self.add(CONTAINERD, if is_read { value.clone() } else { Text::hole(&value.span()) });
@@ -94,9 +93,8 @@ impl Statements {
         let is_all_seen = !text.has_hole()
             && mask(text, Syntax::ALL).is_none()
             && value_of("imports").is_none_or(|list| *list == "[]");
-        let is_unset = !all
-            .iter()
-            .any(|(_, key, value)| [key, value].iter().any(|part| part.contains("SystemdCgroup")));
+        let mut parts = all.iter().flat_map(|(_, key, value)| [key, value]);
+        let is_unset = !parts.any(|part| part.contains("SystemdCgroup"));
         if let Some((_, key, _)) = version.filter(|_| is_main && is_all_seen && is_unset) {
             self.add(CONTAINERD, Text::meaning("false", key.span()));
         }

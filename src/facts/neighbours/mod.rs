@@ -14,7 +14,8 @@ pub(super) use scope::{Scope, may_be_in, of_file};
 pub use statements::{Statements, Topic};
 
 use super::family::Family;
-use crate::artifacts::{Artifact, Format, Part, Selected, Selector, name_with};
+use super::words::service_words;
+use crate::artifacts::{Artifact, Format, Selected, Selector, name_with};
 use crate::files::path::{ending, parent};
 use crate::kubelet::{KIND, Node};
 use crate::syntax::{Span, Text};
@@ -72,13 +73,9 @@ pub(super) fn has_kubelet(file: &Artifact) -> bool {
         Selector::Option("--cluster-dns"),
         Selector::Option("--kubelet-arg"),
     ];
-    let sets_dns = |unit: &Text| {
-        super::words::service_words(unit).iter().any(|word| word.contains("--cluster-dns"))
-    };
-    Selected::in_file(file, SETTINGS).iter().any(|found| {
-        !matches!(found.part, Part::Whole)
-            || found.artifact.format() != Format::Unit
-            || sets_dns(&found.artifact.text)
+    let sets_dns = |word: &Text| word.contains("--cluster-dns");
+    Selected::in_file(file, SETTINGS).iter().any(|Selected { artifact, .. }| {
+        artifact.format() != Format::Unit || service_words(&artifact.text).iter().any(sets_dns)
     })
 }
 

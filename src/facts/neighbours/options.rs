@@ -5,7 +5,7 @@ use super::statements::{Statements, Topic};
 use crate::facts::words::{options, service_words};
 use crate::files::path::base_name;
 use crate::syntax::shell::Command;
-use crate::syntax::{Text, Value};
+use crate::syntax::{Entry, Text, Value};
 
 /// Those of the API server and the controller manager.
 const OF_CONTROL_PLANE: [(&str, Topic); 6] = [
@@ -17,7 +17,9 @@ const OF_CONTROL_PLANE: [(&str, Topic); 6] = [
     ("node-monitor-grace-period", Topic::GracePeriod),
 ];
 
-const OF_KUBEADM: [(&str, Topic); 4] = [
+/// Those of `kubeadm init`, and first that of EKS's script.
+const OF_INSTALLERS: [(&str, Topic); 5] = [
+    ("service-ipv4-cidr", Topic::ServiceRanges),
     ("service-cidr", Topic::ServiceRanges),
     ("service-dns-domain", Topic::DnsDomain),
     ("pod-network-cidr", Topic::PodRanges),
@@ -31,8 +33,6 @@ pub(super) const OF_K3S: [(&str, Topic); 4] = [
     ("cluster-dns", Topic::DnsAddress),
     ("cluster-domain", Topic::DnsDomain),
 ];
-
-const OF_EKS_BOOTSTRAP: [(&str, Topic); 1] = [("service-ipv4-cidr", Topic::ServiceRanges)];
 
 const PACKAGES: [(&str, Topic); 3] = [
     ("kubelet", Topic::KubeletVersion),
@@ -62,16 +62,12 @@ impl Statements {
             Some(text) => text.cut('='),
             None => Some((item.text_at("name")?.clone(), item.get("value")?.scalar_text()?)),
         };
-        let entries = args.entries().iter();
-        let of_map =
-            entries.filter_map(|entry| Some((entry.key.clone(), entry.value.scalar_text()?)));
-        for (name, value) in of_map.chain(args.items().iter().chain([args]).filter_map(pair)) {
-            self.add_control_plane_flag(&name, &value);
-        }
-        let is_unseen = |item: &Value| {
-            item.as_text().is_some_and(|text| text.has_hole() && !text.contains('='))
-        };
-        if args.is_unknown() || args.items().iter().any(is_unseen) {
+        let of_entry = |entry: &Entry| Some((entry.key.clone(), entry.value.scalar_text()?));
+        let of_map = args.entries().iter().filter_map(of_entry);
+        let of_list = args.items().iter().chain([args]).filter_map(pair);
+        of_map.chain(of_list).for_each(|(name, value)| self.add_control_plane_flag(&name, &value));
+        let mut texts = args.items().iter().filter_map(Value::as_text);
+        if args.is_unknown() || texts.any(|item| item.has_hole() && !item.contains('=')) {
             self.add(Topic::UsesPodRange, Text::hole(&args.span));
         }
     }
@@ -82,10 +78,9 @@ impl Statements {
 
     /// A static pod, if it is one of the control plane's.
     pub fn add_pod(&mut self, pod: &Value) {
-        for container in pod.at("spec.containers").into_iter().flat_map(Value::items) {
-            let lists = ["command", "args"].into_iter().filter_map(|key| container.get(key));
-            let texts = lists.flat_map(Value::items).filter_map(Value::as_text);
-            let words = Vec::from_iter(texts.flat_map(Text::words));
+        for container in pod.items_at("spec.containers") {
+            let items = ["command", "args"].into_iter().flat_map(|key| container.items_at(key));
+            let words = Vec::from_iter(items.filter_map(Value::as_text).flat_map(Text::words));
             let image = container.text_at("image");
             if image.into_iter().chain(words.iter().take(2)).any(|name| is_of_control_plane(name)) {
                 self.add_control_plane_options(&words);
@@ -111,10 +106,8 @@ impl Statements {
         }
         for (name, value) in options(words) {
             self.add_option(&OF_K3S, &name, &value);
-            if let Some((flag, value)) =
-                value.cut('=').filter(|_| name == "kube-controller-manager-arg")
-            {
-                self.add_control_plane_flag(&flag, &value);
+            if name == "kube-controller-manager-arg" {
+                self.add_extra_args(Some(&Value::string(value)));
             } else if name == "flannel-backend" && value == "none" {
                 self.add(Topic::UsesPodRange, Text::hole(&value.span()));
             }
@@ -128,19 +121,23 @@ impl Statements {
         let mut said = Self::default();
         if CONTROL_PLANE.into_iter().any(runs) {
             said.add_control_plane_options(words);
-        } else if runs("kubeadm") && has("init") {
-            options(words).for_each(|(name, value)| said.add_option(&OF_KUBEADM, &name, &value));
-            let skipped =
-                options(words).filter(|(name, phases)| name == "skip-phases" && skips_dns(phases));
-            skipped.for_each(|(_, phases)| said.add(Topic::DnsOffset, Text::hole(&phases.span())));
-        } else if runs("bootstrap.sh") {
-            options(words)
-                .for_each(|(name, value)| said.add_option(&OF_EKS_BOOTSTRAP, &name, &value));
+        } else if runs("kubeadm") && has("init") || runs("bootstrap.sh") {
+            for (name, value) in options(words) {
+                match name.as_str() {
+                    "skip-phases" if skips_dns(&value) => {
+                        said.add(Topic::DnsOffset, Text::hole(&value.span()))
+                    }
+                    name => said.add_option(&OF_INSTALLERS, name, &value),
+                }
+            }
         } else if runs("sysctl") {
             let settings = words.iter().filter_map(|word| word.cut('='));
             settings.for_each(|(name, value)| said.add_sysctl(&name, value));
         } else if has("install") {
-            words.iter().for_each(|word| said.add_package(word));
+            // `kubelet=1.33.1-1.1` for apt, or `kubelet-1.33.1` for dnf.
+            for (name, version) in words.iter().filter_map(|word| word.cut('=').or(word.cut('-'))) {
+                said.add_option(&PACKAGES, &name, &version);
+            }
         } else {
             let all = command.assignments.iter().chain(words).flat_map(Text::words);
             said.add_k3s_options(&all.collect::<Vec<_>>());
@@ -150,13 +147,6 @@ impl Statements {
             said.0.iter_mut().for_each(|(_, text)| *text = Text::hole(&text.span()));
         }
         self.extend(&said);
-    }
-
-    /// `kubelet=1.33.1-1.1` for apt, or `kubelet-1.33.1` for dnf.
-    fn add_package(&mut self, word: &Text) {
-        if let Some((name, version)) = word.split_once(['=', '-']) {
-            self.add_option(&PACKAGES, name, &word.part(version));
-        }
     }
 
     /// What a script does to containerd's config, other than to write it out.

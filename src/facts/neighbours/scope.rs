@@ -79,10 +79,7 @@ fn of_map(selected: &Selected, map: &Value, scopes: &mut Vec<Scope>) {
     let text = |key| map.text_at(key).map_or("", Text::as_str);
     let group = text("apiVersion").split('/').next().unwrap_or_default();
     let itself = || vec![map.span.clone()];
-    let document = || {
-        document_around(artifact, &map.span)
-            .map_or_else(itself, |document| vec![document.span.clone()])
-    };
+    let document = || vec![document_around(artifact, &map.span).unwrap_or(map).span.clone()];
     let machine = || extents(selected.machine);
     let whole = || vec![extent(artifact)];
     let mut add = |extents: &dyn Fn() -> Vec<Span>, family: Option<Family>, said: Statements| {
@@ -144,23 +141,18 @@ fn of_machine(first: &Selected, file: &Artifact) -> Option<Scope> {
     }
     let mut artifacts = machine.artifacts();
     artifacts.retain(|artifact| artifact.path.is_some() || artifact.format() != Format::Data);
-    let mut said =
-        Statements::of_files(artifacts.iter().map(|artifact| (artifact.name(), &artifact.text)));
+    let mut said = Statements::of_files(artifacts.iter().map(|file| (file.name(), &file.text)));
     let commands: Vec<_> = artifacts.iter().flat_map(|artifact| artifact.commands()).collect();
     commands.iter().for_each(|command| said.add_command(command));
     said.add_containerd_edits(&commands);
-    for artifact in
-        artifacts.iter().filter(|artifact| matches!(artifact.format(), Format::Unit | Format::Env))
+    for file in artifacts.iter().filter(|file| matches!(file.format(), Format::Unit | Format::Env))
     {
-        said.add_service_file(artifact.name(), &artifact.text);
+        said.add_service_file(file.name(), &file.text);
     }
     let first = artifacts.first().filter(|_| !said.0.is_empty())?;
-    let is_bootstrap = |object: &&Value| {
-        object.text_at("kind").is_some_and(|kind| {
-            BOOTSTRAP_KINDS.iter().any(|bootstrap_kind| kind.starts_with(bootstrap_kind))
-        })
-    };
-    let object = document_around(file, &extent(first)).filter(is_bootstrap);
+    let is_bootstrap = |kind: &Text| BOOTSTRAP_KINDS.iter().any(|start| kind.starts_with(start));
+    let object = document_around(file, &extent(first));
+    let object = object.filter(|object| object.text_at("kind").is_some_and(is_bootstrap));
     Some(Scope {
         extents: object.map_or_else(|| extents(machine), |object| vec![object.span.clone()]),
         family: (first.depth == 0).then_some(Family::Upstream),

@@ -146,18 +146,16 @@ impl Statements {
             Some(Stated { value, span: offset.span })
         };
         let sysctl = |(name, _)| Some((name, self.parsed(Topic::Sysctl(name))?));
-        let is_domain = |text: &&str| {
-            text.chars().all(|letter| letter.is_alphanumeric() || ".-".contains(letter))
-        };
+        let is_in_domain = |letter: char| letter.is_alphanumeric() || ".-".contains(letter);
+        let domain = |text: &str| text.chars().all(is_in_domain).then(|| text.into());
+        let uses_pod_range =
+            self.read(Topic::UsesPodRange, go::parse_bool).is_some_and(|on| on.value);
         Facts {
             dns_address: self.read(Topic::DnsAddress, go::parse_ip).or_else(by_offset),
             service_ranges,
-            dns_domain: self
-                .read(Topic::DnsDomain, |text| Some(text).filter(is_domain).map(Into::into)),
+            dns_domain: self.read(Topic::DnsDomain, domain),
             pod_range_bits: self.pod_range_bits(),
-            uses_pod_range: (self.has(Topic::UsesPodRange)).then(|| {
-                self.read(Topic::UsesPodRange, go::parse_bool).is_some_and(|stated| stated.value)
-            }),
+            uses_pod_range: self.has(Topic::UsesPodRange).then_some(uses_pod_range),
             grace_period: self.parsed(Topic::GracePeriod),
             control_plane_version: self.parsed(Topic::ControlPlaneVersion),
             kubelet_version: self.parsed(Topic::KubeletVersion),
@@ -177,15 +175,13 @@ impl Statements {
             let (own, width, usual) =
                 if is_ipv6 { (Topic::NodeMaskV6, 128, 64) } else { (Topic::NodeMaskV4, 32, 24) };
             let general = (families.len() == 1 || !is_ipv6).then_some(Topic::NodeMask);
-            let mask: Stated<u8> =
-                match [own].into_iter().chain(general).find(|topic| self.has(*topic)) {
-                    Some(topic) => self.parsed(topic)?,
-                    None if self.agreed(Topic::PodRanges).is_none() => return None,
-                    None => Stated {
-                        value: usual,
-                        span: Text::supplied("the controller manager", "").span(),
-                    },
-                };
+            let stated = [own].into_iter().chain(general).find(|topic| self.has(*topic));
+            let by_default = || Text::supplied("the controller manager", "").span();
+            let mask: Stated<u8> = match stated {
+                Some(topic) => self.parsed(topic)?,
+                None if self.agreed(Topic::PodRanges).is_none() => return None,
+                None => Stated { value: usual, span: by_default() },
+            };
             Some(Stated { value: u8::checked_sub(width, mask.value)?, span: mask.span })
         };
         let all: Option<Vec<_>> = families.iter().map(bits).collect();

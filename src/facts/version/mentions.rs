@@ -103,13 +103,8 @@ impl<'a> Around<'a> {
 
 impl Mentions {
     fn add(&mut self, number: &Text, name: &str, holder: &Span, weight: Weight) {
-        let (holder, name) = (holder.clone(), canonical(name));
-        self.0.extend(Stated::parse(number).map(|version| Mention {
-            version,
-            holder,
-            name,
-            weight,
-        }));
+        let Some(version) = Stated::parse(number) else { return };
+        self.0.push(Mention { version, holder: holder.clone(), name: canonical(name), weight });
     }
 
     fn in_artifact(&mut self, artifact: &Artifact, around: Around) {
@@ -231,12 +226,10 @@ impl Mentions {
         if self.0.len() == count {
             self.in_scalar(key, value, map, around);
         }
-        if around.weight.is_of_terraform && key.ends_with("_version") {
-            // As in a map by workspace.
-            value
-                .entries()
-                .iter()
-                .for_each(|choice| self.in_scalar(key, &choice.value, map, around));
+        // As in a map by workspace.
+        let has_choices = around.weight.is_of_terraform && key.ends_with("_version");
+        for choice in value.entries().iter().filter(|_| has_choices) {
+            self.in_scalar(key, &choice.value, map, around);
         }
         if self.0.len() == count && key != "annotations" {
             let inner = Around { outer: map, parents: [key, parent], ..around };
@@ -297,12 +290,8 @@ impl Mentions {
             let (before, after) = (&word[..number.start], &word[number.end..]);
             let is_release =
                 ["/download/", "/k3s:", "-upgrade:"].iter().any(|end| before.ends_with(end));
-            let family = match (by_prefix(before), by_suffix(after.as_bytes())) {
-                (prefix, Some(distribution)) if is_release || prefix.is_some() => {
-                    Some(Some(distribution))
-                }
-                (prefix, _) => prefix,
-            };
+            let (prefix, suffix) = (by_prefix(before), by_suffix(after.as_bytes()));
+            let family = suffix.filter(|_| is_release || prefix.is_some()).map(Some).or(prefix);
             let Some(family) = family.filter(|_| !after.contains("/kubectl")) else { continue };
             // One node class's image is not another's.
             let is_private = family == Some(Family::Eks) && !around.weight.is_of_terraform;

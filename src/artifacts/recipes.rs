@@ -13,7 +13,7 @@ pub fn is_makefile(path: &str) -> bool {
 pub(super) fn scripts(path: &str, text: &Text) -> Vec<Inner> {
     let scripts = match Recipe::of(path, text) {
         Some(Recipe::Container) => script(text, run_lines(text)),
-        Some(Recipe::Make) => vec![make::script(text, &mut |_| None).0],
+        Some(Recipe::Make) => vec![make::recipes(text, None, &[]).script],
         Some(Recipe::Kickstart) => script(text, post_lines(text)),
         Some(Recipe::Vagrant) => here_documents(text),
         None => Vec::new(),

@@ -56,6 +56,31 @@ fn make_gives_its_variables_to_a_template() {
 }
 
 #[test]
+fn each_choice_that_a_makefile_leaves_is_an_environment() {
+    let make = |head: &str| {
+        let recipe =
+            "install:\n\techo 'KUBELET_EXTRA_ARGS=--max-pods=$(PODS)' > /etc/default/kubelet\n";
+        Repo::new().with("Makefile", format!("{head}\n{recipe}"))
+    };
+    let arms = "PODS := many\nelse ifeq ($(ENV),dev)\nPODS := 50\nelse\nPODS := 60\nendif";
+    for (head, expected) in [
+        ("ENV ?= dev\nifeq ($(ENV),prod)", "Makefile:3 error bad-flag-value"),
+        ("ENV ?= dev\nifdef GPU", "Makefile:3 error bad-flag-value"),
+        ("ENV ?= dev\nifneq ($(GPU),)", "Makefile:3 error bad-flag-value"),
+        ("ENV := dev\nifeq ($(ENV),prod)", "Makefile:3 warning bad-flag-value"),
+    ] {
+        assert_eq!(faults(&make(&format!("{head}\n{arms}"))), [expected], "{head}");
+    }
+    let undecided = make(&format!("ifeq ($(shell hostname),a)\n{arms}")).findings("-k 1.32");
+    assert!(undecided.iter().any(|finding| finding.ends_with("unresolved-value")));
+    let repo = make("ENV ?= dev\ninclude sites/$(ENV).mk")
+        .with("sites/dev.mk", "PODS = 50\n")
+        .with("sites/prod.mk", "PODS = many\n");
+    assert_eq!(faults(&repo), ["sites/prod.mk:1 error bad-flag-value"]);
+    assert_eq!(repo.json("-k 1.32")["nodes"][1]["environment"], "Makefile ENV=prod");
+}
+
+#[test]
 fn talos_appends_to_lists_and_skips_a_later_zero() {
     let patch = |settings: &str| format!("machine:\n  kubelet:\n    extraConfig: {{{settings}}}\n");
     let repo = Repo::new()

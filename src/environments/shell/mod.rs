@@ -17,11 +17,10 @@ use super::{Environment, Project, Rendered, Renderer, Rendering};
 use crate::artifacts::{Artifact, is_makefile, unchecked};
 use crate::files::path::ending;
 use crate::kubelet::{Guess, Stated};
-use crate::syntax::shell::{
-    self, Answer, Call, Command, Options, Question, Repository, Script, make,
-};
+use crate::syntax::shell::make::Choice;
+use crate::syntax::shell::{self, Answer, Call, Command, Options, Question, Script, make};
 use crate::syntax::template::{Syntax, mask};
-use crate::syntax::{Data, Entry, FileId, SourceFile, Text, Value};
+use crate::syntax::{Data, Entry, FileId, HOLE, SourceFile, Text, Value};
 use crate::values::Version;
 use crate::{facts, parallel};
 
@@ -34,12 +33,16 @@ pub const RENDERER: Renderer = Renderer {
 /// Past this many of one script, what further answers would decide stays unknown.
 const MAX_ENVIRONMENTS: usize = 32;
 
+/// How many choices of one Makefile are tried.
+const MAX_CHOICES: usize = 64;
+
 /// How many arms of one branch that are off get a turn.
 const MAX_OFF_ARMS: usize = 4;
 
 fn render(project: &Project) -> Rendered {
     let scripts = scripts::find(project);
-    let mut roots = parallel::map(&scripts, |script| Root::new(script.file(), project, None));
+    let roots = parallel::map(&scripts, |script| Root::with_each_choice(script.file(), project));
+    let mut roots = Vec::from_iter(roots.into_iter().flatten());
     let ours: HashSet<_> = scripts.iter().map(|script| script.file().id).collect();
     let sourced = roots.iter().flat_map(|root| &root.first.sourced);
     let sourced: HashSet<_> = sourced.map(|file| file.id).collect();
@@ -58,7 +61,7 @@ fn render(project: &Project) -> Rendered {
     called.iter().for_each(|(call, _)| *counts.entry(call.file.id).or_default() += 1);
     called.retain(|(call, _)| counts[&call.file.id] <= MAX_ENVIRONMENTS);
     let callees = parallel::map(&called, |&(call, caller)| {
-        Root::new(&call.file, project, Some((call, caller)))
+        Root::new(&call.file, project, Some((call, caller)), Vec::new())
     });
     let is_called: HashSet<_> = callees.iter().map(|root| root.file.id).collect();
     let roots: Vec<_> =
@@ -81,6 +84,11 @@ struct Root<'a> {
     call: Option<&'a Call>,
     /// Those of Make, and of the script that runs it, which may state a version.
     outer_variables: Vec<(String, Text)>,
+    /// What Make's command line says, and what else it could.
+    given: Vec<Choice>,
+    choices: Vec<Choice>,
+    /// Another command line gives other settings.
+    has_rivals: bool,
     /// What comes of it with no answers.
     first: Script,
 }
@@ -90,21 +98,60 @@ impl<'a> Root<'a> {
         file: &'a Arc<SourceFile>,
         project: &'a Project<'a>,
         called: Option<(&'a Call, &Root)>,
+        given: Vec<Choice>,
     ) -> Self {
         let around =
             Around { files: project.files, artifacts: project.artifacts, script: &file.place };
-        let mut include =
-            |path: &Text| Some(around.find(path).pop().filter(|found| !found.is_guess)?.text);
-        let (text, mut outer_variables) = match is_makefile(&file.place) {
-            true => make::script(&Text::of_file(file), &mut include),
-            false => (Text::of_file(file), Vec::new()),
-        };
+        let text = Text::of_file(file);
+        let make::Recipes { script: text, variables: mut outer_variables, choices } =
+            match is_makefile(&file.place) {
+                true => make::recipes(&text, Some(&around), &given),
+                false => make::Recipes { script: text, variables: Vec::new(), choices: Vec::new() },
+            };
         outer_variables
             .extend(called.iter().flat_map(|(_, caller)| &caller.outer_variables).cloned());
         let call = called.map(|(call, _)| call);
         let first =
             shell::run(&text, Options { repository: Some(&around), call, ..Options::default() });
-        Self { project, file, text, around, call, outer_variables, first }
+        Self {
+            project,
+            file,
+            text,
+            around,
+            call,
+            outer_variables,
+            given,
+            choices,
+            has_rivals: false,
+            first,
+        }
+    }
+
+    /// A script as it stands, and a Makefile also with each choice that changes its settings.
+    fn with_each_choice(file: &'a Arc<SourceFile>, project: &'a Project<'a>) -> Vec<Self> {
+        let (mut all, mut tried) =
+            (vec![Self::new(file, project, None, Vec::new())], HashSet::default());
+        let mut next = 0;
+        // A choice may lead to a conditional with further ones.
+        while let Some(root) = all.get(next) {
+            let (given, choices) = (root.given.clone(), root.choices.clone());
+            for choice in choices {
+                if tried.len() < MAX_CHOICES
+                    && tried.insert((choice.name.clone(), choice.value.to_string()))
+                {
+                    all.push(Self::new(file, project, None, [&given[..], &[choice]].concat()));
+                }
+            }
+            next += 1;
+        }
+        let mut seen = HashSet::default();
+        all.retain(|root| {
+            let calls = root.first.calls.iter().flat_map(|call| identity(call).1);
+            let settings = root.settings(&root.first).into_iter().map(Text::as_str);
+            seen.insert(Vec::from_iter(settings.chain(calls)).join("\n"))
+        });
+        all[0].has_rivals = all.len() > 1;
+        all
     }
 
     fn run(&self, answers: &[Answer], forced: Option<usize>) -> Script {
@@ -191,6 +238,8 @@ impl<'a> Root<'a> {
         rendered.findings.extend(limit.map(|limit| unchecked(limit.span.clone(), &limit.message)));
         used.retain(|file| file.id != self.file.id);
         let is_named = self.call.is_some()
+            || self.has_rivals
+            || !self.given.is_empty()
             || !used.is_empty()
             || runs.iter().any(|(answers, _)| !answers.is_empty());
         // Only a trail can say why a value is unknown. But a hole in a template is its own tool's to fill.
@@ -205,7 +254,7 @@ impl<'a> Root<'a> {
         for (answers, script) in runs {
             rendered.environments.push(Environment {
                 name: is_named.then(|| self.name(&answers)),
-                guess: guess(&script),
+                guess: guess(&script).or_else(|| self.guess()),
                 version: self
                     .version(&script.variables)
                     .or_else(|| self.version(&self.outer_variables)),
@@ -234,6 +283,15 @@ impl<'a> Root<'a> {
         facts::version_among(&Value::derived(map, &self.text.span_of(0..0)))
     }
 
+    /// A variable that the Makefile itself sets may never be given.
+    fn guess(&self) -> Option<Guess> {
+        let choice = self.given.iter().find(|choice| !choice.is_input)?;
+        Some(Guess {
+            wording: format!("Make is run with `{}`", written(choice)),
+            spans: Vec::new(),
+        })
+    }
+
     /// Such as `setup.sh prod`, or `setup.sh ROLE=gpu`.
     fn name(&self, answers: &[Answer]) -> String {
         let word =
@@ -252,10 +310,15 @@ impl<'a> Root<'a> {
             self.call.iter().flat_map(|call| &call.arguments).flatten().map(Text::to_string);
         std::iter::once(self.file.place.clone())
             .chain(arguments.take(1))
+            .chain(self.given.iter().map(written))
             .chain(words)
             .collect::<Vec<_>>()
             .join(" ")
     }
+}
+
+fn written(Choice { name, value, .. }: &Choice) -> String {
+    format!("{name}={}", value.replace(HOLE, "*"))
 }
 
 fn identity(call: &Call) -> (FileId, Vec<&str>) {

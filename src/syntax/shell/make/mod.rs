@@ -1,10 +1,16 @@
 //! A Makefile as the shell script that runs each of its recipes once, with Make's variables filled in.
 
+mod conditionals;
+
 use foldhash::{HashMap, HashSet};
 
+pub use conditionals::Choice;
+
+use super::Repository;
 use super::lexer::bracketed_length;
 use super::pattern::replaced;
 use crate::syntax::{Span, Text};
+use conditionals::is_active;
 
 /// How deep variables, includes and prerequisites are followed.
 const MAX_DEPTH: usize = 8;
@@ -15,8 +21,14 @@ const MAX_EXPANDED_BYTES: usize = 1 << 20;
 /// How many targets of one rule are followed.
 const MAX_TARGETS: usize = 16;
 
-/// Gives the text of a file that is included.
-pub type Include<'a> = &'a mut dyn FnMut(&Text) -> Option<Text>;
+/// What comes of one run of Make.
+pub struct Recipes {
+    pub script: Text,
+    /// Make's own, as they are written.
+    pub variables: Vec<(String, Text)>,
+    /// What else its command line could have said, to take another branch or include another file.
+    pub choices: Vec<Choice>,
+}
 
 struct Rule {
     targets: Vec<Text>,
@@ -35,12 +47,25 @@ struct Makefile {
     /// What `target: NAME = value` sets for a target and its prerequisites.
     of_target: HashMap<String, Vec<(String, Text)>>,
     expanded: usize,
+    given: Vec<Choice>,
+    choices: Vec<Choice>,
+    /// The variables that `?=` has set.
+    inputs: HashSet<String>,
+    /// Each file that it has included was there.
+    is_whole: bool,
 }
 
-/// Gives Make's own variables too, as they are written.
-pub fn script(text: &Text, include: Include) -> (Text, Vec<(String, Text)>) {
-    let (mut makefile, start) = (Makefile::default(), text.span_of(0..0));
-    makefile.read(text, include, MAX_DEPTH);
+/// With some variables `given` on the command line.
+pub fn recipes(text: &Text, repository: Option<&dyn Repository>, given: &[Choice]) -> Recipes {
+    let mut makefile = Makefile {
+        variables: given.iter().map(|choice| (choice.name.clone(), choice.value.clone())).collect(),
+        exported: given.iter().map(|choice| choice.name.clone()).collect(),
+        given: given.to_vec(),
+        is_whole: true,
+        ..Makefile::default()
+    };
+    let start = text.span_of(0..0);
+    makefile.read(text, repository, MAX_DEPTH);
     let mut parts = vec![Text::derived("#!/bin/sh\n", &start)];
     let mut names: Vec<_> = makefile.variables.keys().cloned().collect();
     names.sort();
@@ -64,17 +89,17 @@ pub fn script(text: &Text, include: Include) -> (Text, Vec<(String, Text)>) {
             makefile.build(target, &index, depth, &mut done, &mut parts);
         }
     }
-    (Text::concat(parts, &start), variables)
+    Recipes { script: Text::concat(parts, &start), variables, choices: makefile.choices }
 }
 
 impl Makefile {
-    fn read(&mut self, text: &Text, include: Include, depth: usize) {
+    fn read(&mut self, text: &Text, repository: Option<&dyn Repository>, depth: usize) {
         let (mut lines, mut conditions, mut in_rule) =
-            (logical_lines(text).into_iter(), 0_usize, false);
+            (logical_lines(text).into_iter(), Vec::new(), false);
         while let Some(line) = lines.next() {
             if let Some(rule) = self.rules.last_mut().filter(|_| in_rule && line.starts_with('\t'))
             {
-                rule.lines.push(line);
+                rule.lines.extend((is_active(&conditions) != Some(false)).then_some(line));
                 continue;
             }
             let joins = line.match_indices("\\\n").map(|(at, _)| {
@@ -89,32 +114,44 @@ impl Makefile {
             let line = replaced(&line, joins);
             let line = line.part(line.split('#').next().unwrap_or_default().trim());
             let (word, rest) = line.cut(' ').unwrap_or((line.clone(), line.slice(0..0)));
+            let is_active = is_active(&conditions);
             match word.as_str() {
-                "" | "else" => {}
-                "ifeq" | "ifneq" | "ifdef" | "ifndef" => conditions += 1,
-                "endif" => conditions = conditions.saturating_sub(1),
+                "" => {}
+                _ if self.conditional(&line, &mut conditions) => {}
                 "define" => {
                     let body: Vec<_> =
                         lines.by_ref().take_while(|line| line.trim() != "endef").collect();
                     let body = Text::concat(body, &rest.span());
                     let name = rest.trim_end_matches([' ', ':', '=']).to_owned();
-                    self.variables.insert(name, body.part(body.trim_end()));
+                    match is_active {
+                        Some(true) => self.variables.insert(name, body.part(body.trim_end())),
+                        Some(false) => None,
+                        None => self.variables.insert(name, Text::hole(&body.span())),
+                    };
                 }
-                "include" | "-include" | "sinclude" => {
-                    for path in self.expand(&rest, MAX_DEPTH).words().filter(|_| depth > 0) {
-                        if let Some(text) =
-                            include(&path).filter(|text| self.may_expand(text.len()))
-                        {
-                            self.read(&text, include, depth - 1);
-                        }
-                    }
-                }
+                _ if is_active == Some(false) => {}
+                "include" | "-include" | "sinclude" => self.include(&rest, repository, depth),
                 "export" if !rest.contains('=') => {
                     // An expression here nearly always lists all names of an included file.
                     self.exports_all |= rest.is_empty() || rest.contains('$');
                     self.exported.extend(rest.split_whitespace().map(String::from));
                 }
-                _ => in_rule = self.statement(&line, conditions > 0),
+                _ => in_rule = self.statement(&line, is_active.is_none()),
+            }
+        }
+    }
+
+    fn include(&mut self, paths: &Text, repository: Option<&dyn Repository>, depth: usize) {
+        let Some(repository) = repository.filter(|_| depth > 0) else {
+            return self.is_whole = false;
+        };
+        paths.words().for_each(|path| self.offer_files(&path, repository));
+        for path in self.expand(paths, MAX_DEPTH).words() {
+            let found =
+                repository.find(&path).pop().filter(|one| !one.is_guess && !path.has_hole());
+            match found.filter(|found| self.may_expand(found.text.len())) {
+                Some(found) => self.read(&found.text, Some(repository), depth - 1),
+                None => self.is_whole = false,
             }
         }
     }
@@ -152,10 +189,12 @@ impl Makefile {
         let name =
             head.trim_end_matches([':', '?', '+', '!']).split_whitespace().last()?.to_owned();
         self.exported.extend(head.starts_with("export ").then(|| name.clone()));
+        self.inputs.extend(head.ends_with('?').then(|| name.clone()));
         let (old, value) = (self.variables.get(&name).cloned(), value.trimmed());
         let value =
             if is_conditional || head.ends_with('!') { Text::hole(&value.span()) } else { value };
         let value = match (head.chars().last(), old) {
+            (_, Some(old)) if self.is_given(&name) && !head.starts_with("override ") => old,
             (Some('?'), Some(old)) => old,
             // An empty default is there to be replaced.
             (Some('?'), None) if value.is_empty() => Text::hole(&head.span()),

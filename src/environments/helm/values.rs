@@ -48,7 +48,11 @@ impl<'a> Instance<'a> {
             let (name, place) = (&dependency.name, dependency.name.span());
             let globals = section(&stacked, GLOBAL).unwrap_or_else(|| map_of(Vec::new(), &place));
             let globals = nested([Text::derived(GLOBAL, &place)], globals);
-            let given = Vec::from_iter(section(&stacked, name).into_iter().chain([globals]));
+            // Of a section that only the defaults have, Helm first drops the nulls.
+            let is_given = given.iter().any(|layer| layer.get(name).is_some());
+            let own = section(&stacked, name);
+            let own = own.map(|own| if is_given { own } else { without_removed(&own, &own) });
+            let given = Vec::from_iter(own.into_iter().chain([globals]));
             let unknown = Value::derived(Data::Unknown, &place);
             let inner = match &dependency.chart {
                 Some(inner) => {

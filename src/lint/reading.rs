@@ -13,7 +13,7 @@ use super::outcome::Scan;
 use super::settle::settle;
 use super::survey::Marks;
 use crate::artifacts::{Artifact, Claims, Query, Selected, Selector};
-use crate::environments::{Environment, Project, RENDERERS, Rendered, Renderer, Rendering};
+use crate::environments::{Environment, Project, RENDERERS, Rendered, Renderer, Rendering, helm};
 use crate::facts::Sheet;
 use crate::finding::Finding;
 use crate::kubelet::{Deployment, Extent, Node, NodeOptions};
@@ -131,9 +131,9 @@ impl<'a, T: Send> Reading<'a, T> {
             let name = format!("the files of {}", renderer.name);
             self.guarded(&name, || (renderer.render)(&project)).unwrap_or_default()
         };
-        for rendered in
-            parallel::map(if artifacts.marked().is_empty() { &[] } else { RENDERERS }, render)
-        {
+        // The survey sees no marker in a packed chart.
+        let is_idle = artifacts.marked().is_empty() && helm::archives_in(files).is_empty();
+        for rendered in parallel::map(if is_idle { &[] } else { RENDERERS }, render) {
             all.environments.extend(rendered.environments);
             all.replaced.extend(rendered.replaced);
             all.claims.extend(rendered.claims);
@@ -319,6 +319,8 @@ impl<'a, T: Send> Reading<'a, T> {
         claims: &Claims,
     ) -> Scan<T> {
         let files = self.context.files;
+        let mut seen = HashSet::default();
+        artifacts.retain(|one| seen.insert(std::ptr::from_ref(*one)));
         artifacts.retain(|one| files.is_asked_for(one.file()) && !claims.has_all_of(one.file()));
         let is_owned = |text: &str| sources::ALL.iter().any(|source| (source.owns)(text));
         let mut scan = Scan::in_parallel(&artifacts, |artifact| {

@@ -270,7 +270,7 @@ fn a_packed_subchart_takes_its_parents_values() {
     archive.append_dir_all("nodes", chart_below().path("charts/nodes")).unwrap();
     let repo = Repo::new()
         .with("Chart.yaml", "apiVersion: v2\nname: site\nversion: 0.1.0\n")
-        .with("values.yaml", "# For the kubelet.\nnodes:\n  pods: -1\n")
+        .with("values.yaml", "a: 1\nnodes:\n  pods: -1\n")
         .with("charts/nodes-0.1.0.tgz", archive.into_inner().unwrap().finish().unwrap());
     assert_eq!(repo.findings("-k 1.34"), ["values.yaml:3 error out-of-range"]);
 }
@@ -282,4 +282,19 @@ fn a_template_that_only_names_the_kubelet_is_not_run() {
         |line: &str| chart("a: 1\n", &format!("{endless}\n{line}\n")).run("--allow-empty");
     assert_eq!(template("expr: up{job=\"kubelet\"} or kubelet_running_pods").status, 0);
     template("command: /usr/bin/kubelet {{ .Values.a }}").assert_fails_with("limit");
+}
+
+#[test]
+fn a_null_in_a_parents_defaults_reaches_a_subchart_only_beside_given_values() {
+    let template = config("kubeReserved: {{ toJson .Values.reserved }}\n");
+    let repo = chart_below()
+        .with("charts/nodes/values.yaml", "reserved: {cpu: 100m, memory: 1GB}\n")
+        .with("charts/nodes/templates/nodes.yaml", template)
+        .with("Chart.yaml", "apiVersion: v2\nname: site\nversion: 0.1.0\n")
+        .with("values.yaml", "nodes:\n  reserved: {memory: null}\n");
+    assert_eq!(repo.findings("-k 1.34"), ["charts/nodes/values.yaml:1 error invalid-reservation"]);
+    assert_eq!(
+        repo.with("given.yaml", "nodes: {a: 1}\n").findings("-k 1.34 --values given.yaml"),
+        NONE
+    );
 }

@@ -16,13 +16,18 @@ use crate::syntax::{FileKind, SourceFile};
 const MAX_UNPACKED_BYTES: usize = 32 << 20;
 const MAX_DEPTH: usize = 4;
 
+/// Their places.
+pub fn archives_in(files: &Files) -> Vec<String> {
+    let places = files.all().iter().filter(|place| is_packed(place.as_os_str().as_encoded_bytes()));
+    let is_subchart = |place: &String| {
+        base_name(parent(place)) == "charts" && is_chart(parent(parent(place)), files)
+    };
+    places.map(|place| display_name(place)).filter(is_subchart).collect()
+}
+
 /// The files of all the project's archives, by their places.
 pub(super) fn unpack_all(files: &Files) -> BTreeMap<String, Arc<SourceFile>> {
-    let places = files.all().iter().filter(|place| is_packed(place.as_os_str().as_encoded_bytes()));
-    let mut places: Vec<_> = places.map(|place| display_name(place)).collect();
-    places.retain(|place| {
-        base_name(parent(place)) == "charts" && is_chart(parent(parent(place)), files)
-    });
+    let places = archives_in(files);
     let unpacked = parallel::map(&places, |place| {
         let mut unpacker = Unpacker { files: Vec::new(), left: MAX_UNPACKED_BYTES };
         let read = files.bytes(Path::new(place)).and_then(|bytes| unpacker.add(place, &bytes, 0));

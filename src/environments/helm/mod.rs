@@ -15,6 +15,8 @@ mod values;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+pub use archives::archives_in;
+
 use super::{Project, Rendered, Renderer};
 use crate::artifacts::is_vendored;
 use crate::files::path::{ancestors, base_name, ending, parent};

@@ -3,7 +3,8 @@
 
 use minijinja::machinery::ast::{ForLoop, IfCond, Spanned, Stmt};
 
-use super::interpreter::{Course, Gap, Interpreter, Point, Presence, point};
+use super::interpreter::Interpreter;
+use super::notes::{Course, Gap, Point, Presence, point};
 use super::output::Output;
 use super::python;
 use super::template::words;

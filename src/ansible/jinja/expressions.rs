@@ -4,8 +4,9 @@ use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Const, Expr, 
 use minijinja::value::ValueKind;
 
 use super::arguments::Arguments;
-use super::interpreter::{BYTES_PER_STEP, Binding, Course, Eval, Gap, Interpreter, Presence};
+use super::interpreter::{BYTES_PER_STEP, Interpreter};
 use super::memory::Purpose;
+use super::notes::{Binding, Course, Eval, Gap, Presence};
 use super::python::{self, MAX_LENGTH};
 use super::template::{Options, Template, is_template};
 use super::{collections, strings};

@@ -1,7 +1,8 @@
 //! Filters: those that choose, convert or apply another. The rest are with strings and collections.
 
 use super::arguments::Arguments;
-use super::interpreter::{Eval, Gap, Interpreter, Presence};
+use super::interpreter::Interpreter;
+use super::notes::{Eval, Gap, Presence};
 use super::{collections, python, strings};
 use crate::syntax::dump::{self, Layout};
 use crate::syntax::yaml::{self, Dialect};

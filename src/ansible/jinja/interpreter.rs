@@ -1,12 +1,12 @@
-//! The state of one evaluation: the variables in reach, the budget, and why each unknown value is so.
+//! The state of one evaluation: the variables in reach, and the budget.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::memory::{Exchange, Memory, Purpose};
+use super::notes::{Binding, Course, Eval, Gap, Notes};
 use super::python;
 use super::template::{Template, is_template};
-use crate::syntax::{Data, Entry, FileId, HOLE, Nesting, Span, Text, Trail, Unknown, Value};
+use crate::syntax::{Data, Entry, Nesting, Span, Text, Unknown, Value};
 
 /// How much work one template or variable may take, with all that it refers to. A step is one
 /// operation, one value or some bytes of text.
@@ -15,38 +15,6 @@ pub(super) const BYTES_PER_STEP: usize = 16;
 
 /// How deep expressions, blocks, references and collections may nest together.
 const MAX_DEPTH: usize = 100;
-
-/// Whether a value that cannot be had exists all the same.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Presence {
-    Present,
-    Absent,
-    /// Whoever calls the role may give it. A `default` stands in for it, as the role's own would.
-    Optional,
-    Unseen,
-}
-
-/// A value that cannot be had.
-#[derive(Clone)]
-pub struct Gap {
-    pub reason: Unknown,
-    pub presence: Presence,
-}
-
-impl From<Unknown> for Gap {
-    fn from(reason: Unknown) -> Self {
-        Self { reason, presence: Presence::Present }
-    }
-}
-
-pub type Eval = Result<Value, Gap>;
-
-#[derive(Clone)]
-pub enum Binding {
-    /// As a file has it, with its templates yet to be filled in.
-    Written(Value),
-    Evaluated(Value),
-}
 
 /// What a template can ask of the host that it is filled in for.
 pub trait Names {
@@ -77,96 +45,6 @@ pub trait Names {
     fn awaits_caller(&self) -> bool {
         false
     }
-}
-
-/// A place as a key: its file and its offset.
-pub type Point = (FileId, usize);
-
-pub fn point(location: &Span) -> Point {
-    (location.file.id, location.range().start)
-}
-
-/// What the evaluations for one host learn besides their results.
-#[derive(Default)]
-pub struct Notes {
-    pub trail: Trail,
-    /// The branches and loop bodies that have been written, by where they start.
-    pub taken: BTreeSet<Point>,
-    /// Those that have been passed over, unless for a version.
-    pub skipped: BTreeSet<Point>,
-    /// Whether a branch that is not among `taken` is written whatever its condition says.
-    pub is_forcing: bool,
-    /// How often the Kubernetes version has been read or tested.
-    pub version_tests: usize,
-    /// The first place where the budget ran out.
-    pub limit: Option<Span>,
-    reasons: BTreeMap<Point, Unknown>,
-}
-
-impl Notes {
-    /// Starts notes that are kept apart until [`Self::end_part`], and gives those from before.
-    pub(super) fn begin_part(&mut self) -> Self {
-        let reasons = std::mem::take(&mut self.reasons);
-        std::mem::replace(self, Self { is_forcing: self.is_forcing, reasons, ..Self::default() })
-    }
-
-    /// Gives the part, which is added to the `earlier` notes too.
-    pub(super) fn end_part(&mut self, earlier: Self) -> Self {
-        let reasons = std::mem::take(&mut self.reasons);
-        let part = std::mem::replace(self, Self { reasons, ..earlier });
-        self.add(&part);
-        part
-    }
-
-    pub(super) fn add(&mut self, part: &Self) {
-        self.trail.add(&part.trail);
-        self.reasons.extend(part.trail.unknowns().map(|(at, why)| (point(at), why.clone())));
-        self.taken.extend(&part.taken);
-        self.skipped.extend(&part.skipped);
-        self.version_tests += part.version_tests;
-        self.limit = self.limit.take().or(part.limit.clone());
-    }
-
-    pub fn unknown(&mut self, reason: Unknown, location: &Span) -> Value {
-        let value = Value::derived(Data::Unknown, location);
-        self.trail.unknown(&value.span, reason.clone());
-        self.reasons.insert(point(location), reason);
-        value
-    }
-
-    /// A result as a value, which is unknown if there is none.
-    pub fn settle(&mut self, result: Eval, location: &Span) -> Value {
-        result.unwrap_or_else(|gap| self.unknown(gap.reason, location))
-    }
-
-    /// Why the first unknown part of a value is so. One that a file has as such is encrypted.
-    pub fn reason_in(&self, value: &Value) -> Option<Unknown> {
-        let hole_in =
-            |text: &Text| text.find(HOLE).map(|at| text.span_of(at..at + HOLE.len_utf8()));
-        let location = match &value.data {
-            Data::Unknown => value.span.clone(),
-            Data::String(text) => hole_in(text)?,
-            Data::List(items) => return items.iter().find_map(|item| self.reason_in(item)),
-            Data::Map(entries) => match entries.iter().find_map(|entry| hole_in(&entry.key)) {
-                Some(location) => location,
-                None => return entries.iter().find_map(|entry| self.reason_in(&entry.value)),
-            },
-            _ => return None,
-        };
-        Some(self.reasons.get(&point(&location)).cloned().unwrap_or(Unknown::Encrypted(location)))
-    }
-}
-
-/// How the text that is being written comes about.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Course {
-    Taken,
-    /// A branch that may be taken, forced on.
-    Undecided,
-    /// A branch that is off, forced on. What is empty or false is not meant for it.
-    Off,
-    /// Only its shape is wanted.
-    Sketched,
 }
 
 pub struct Interpreter<'a> {

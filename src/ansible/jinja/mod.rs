@@ -10,9 +10,11 @@ mod expressions;
 mod filters;
 mod interpreter;
 mod memory;
+mod notes;
 mod output;
 mod predicates;
 mod python;
+mod recall;
 mod statements;
 mod strings;
 mod template;
@@ -20,8 +22,9 @@ mod template;
 mod tests;
 
 pub use collections::{either, flattened};
-pub use interpreter::{Binding, Gap, Interpreter, Names, Notes, Point, Presence, point};
+pub use interpreter::{Interpreter, Names};
 pub use memory::Memory;
+pub use notes::{Binding, Gap, Notes, Point, Presence, point};
 pub use python::{list, map, printed, string, text, to_bool, unescaped, word};
 pub use strings::Pattern;
 pub use template::{

@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 
 use super::arguments::Arguments;
-use super::interpreter::{Eval, Gap, Interpreter, Presence};
+use super::interpreter::Interpreter;
+use super::notes::{Eval, Gap, Presence};
 use super::python;
 use super::strings::Pattern;
 use crate::syntax::{Data, Value};

@@ -3,8 +3,9 @@
 use minijinja::machinery::ast::{Expr, Stmt};
 
 use super::arguments::Arguments;
-use super::interpreter::{BYTES_PER_STEP, Course, Eval, Gap, Interpreter};
+use super::interpreter::{BYTES_PER_STEP, Interpreter};
 use super::memory::Purpose;
+use super::notes::{Course, Eval, Gap};
 use super::output::Output;
 use super::python;
 use super::template::{Options, Template};

@@ -1,30 +1,15 @@
 //! A task is of interest if it may put kubelet settings on a host: it has a marker, or takes a
 //! variable that leads to one. No other task is evaluated.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::state::Run;
+use super::state::{Interest, Run};
 use crate::ansible::disk::Written;
 use crate::ansible::task::{PATHS, Task};
 use crate::files::path::base_name;
-use crate::syntax::{Entry, SourceFile, Value};
-
-/// What is worth evaluating.
-#[derive(Clone, Copy)]
-pub struct Interest<'a> {
-    pub has_marker: fn(&str) -> bool,
-    /// The files that have a marker, and that nothing else accounts for.
-    pub marked: &'a BTreeSet<&'a str>,
-    /// The inventory's variables that lead to one.
-    pub carriers: &'a HashSet<String>,
-    /// The variables that an earlier run has asked for.
-    pub asked: &'a HashSet<String>,
-    /// If there are any, nothing is written but these templates, each at the end of its role.
-    pub unnamed: &'a [Arc<SourceFile>],
-}
+use crate::syntax::{Entry, Value};
 
 impl Interest<'_> {
     /// Whether a variable may hold settings. One that is only named with a marker must be more than a word.

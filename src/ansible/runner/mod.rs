@@ -8,5 +8,4 @@ mod setting;
 mod state;
 mod writing;
 
-pub use interest::Interest;
-pub use state::{Outcome, Run};
+pub use state::{Interest, Outcome, Run};

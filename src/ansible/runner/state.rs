@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Interest;
 use crate::ansible::Cohort;
 use crate::ansible::disk::{Disk, Written};
 use crate::ansible::jinja::{self, Interpreter, Notes, Point, is_template};
@@ -17,6 +16,20 @@ use crate::values::Version;
 /// How many tasks one run may pass, with its loops unrolled, and how deep they may nest.
 const MAX_TASKS: usize = 100_000;
 const MAX_FRAMES: usize = 100;
+
+/// What is worth evaluating.
+#[derive(Clone, Copy)]
+pub struct Interest<'a> {
+    pub has_marker: fn(&str) -> bool,
+    /// The files that have a marker, and that nothing else accounts for.
+    pub marked: &'a BTreeSet<&'a str>,
+    /// The inventory's variables that lead to one.
+    pub carriers: &'a HashSet<String>,
+    /// The variables that an earlier run has asked for.
+    pub asked: &'a HashSet<String>,
+    /// If there are any, nothing is written but these templates, each at the end of its role.
+    pub unnamed: &'a [Arc<SourceFile>],
+}
 
 #[derive(Default)]
 pub struct Outcome {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::index::{Index, kustomization_in, place_of};
 use super::object::{Object, list_at, string, string_at};
-use super::vars::Vars;
 use crate::artifacts::unchecked;
 use crate::finding::Finding;
 use crate::kubelet::Stated;
@@ -34,6 +33,14 @@ pub(super) struct Build<'a> {
     /// The kustomizations that are being read.
     open: Vec<String>,
     parts: usize,
+}
+
+/// The `vars` of all its kustomizations, and the `fields` that their `configurations` name.
+#[derive(Default)]
+pub(super) struct Vars {
+    pub declarations: Vec<Value>,
+    /// Each with a `path`, and perhaps a `kind`.
+    pub fields: Vec<Value>,
 }
 
 impl<'a> Build<'a> {

@@ -1,19 +1,12 @@
 //! A var is Kustomize's older way to copy a field: `$(NAME)`, filled in once the whole build is done.
 
-use super::build::Build;
+use super::build::{Build, Vars};
 use super::object::{Object, Selector, list_at, string, string_at};
 use super::replacements::field;
 use crate::syntax::{Data, Entry, Text, Trail, Unknown, Value};
 
 /// Under these keys Kustomize fills vars in with no `configurations`.
 const USUAL_KEYS: [&str; 5] = ["annotations", "args", "command", "env", "labels"];
-
-#[derive(Default)]
-pub(super) struct Vars {
-    declarations: Vec<Value>,
-    /// Each with a `path`, and perhaps a `kind`.
-    fields: Vec<Value>,
-}
 
 impl Build<'_> {
     pub fn declare_vars(&mut self, folder: &str, kustomization: &Value) {

@@ -16,8 +16,6 @@ use crate::project::{self, fingerprints};
 use crate::sort;
 use crate::syntax::Span;
 
-/// GitHub refuses a run that has more.
-pub const MAX_RESULTS: usize = 25_000;
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const ESCAPED_IN_PATH: &AsciiSet =

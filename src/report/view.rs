@@ -13,6 +13,8 @@ use crate::{parallel, sort};
 /// How many findings of one file are shown to a person, and to a program.
 const LIMIT_FOR_PEOPLE: usize = 100;
 const LIMIT_FOR_PROGRAMS: usize = 1000;
+/// GitHub refuses a run with more.
+const MAX_SARIF_RESULTS: usize = 25_000;
 const MAX_MESSAGE_BYTES: usize = 1000;
 const MAX_RELATED: usize = 20;
 const MAX_NODES_NAMED: usize = 5;
@@ -34,7 +36,7 @@ impl<'a> View<'a> {
     /// Of a file or a run with more findings than the format shows, the most severe are kept.
     pub fn of(report: &'a Report, least: Severity, format: Format) -> Self {
         let per_file = if format == Format::Human { LIMIT_FOR_PEOPLE } else { LIMIT_FOR_PROGRAMS };
-        let in_all = if format == Format::Sarif { super::sarif::MAX_RESULTS } else { usize::MAX };
+        let in_all = if format == Format::Sarif { MAX_SARIF_RESULTS } else { usize::MAX };
         let (mut listed, mut unlisted) = (Vec::new(), Vec::new());
         for of_line in report.findings.chunk_by(is_on_one_line) {
             // Who edits a line for one removed flag should hear of the next one on it.

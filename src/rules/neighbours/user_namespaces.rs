@@ -67,15 +67,15 @@ pub fn check(config: &Config) -> Option<Finding> {
     };
     let exits = |fault: String, help: &str| {
         let message = format!("{fault}, so the kubelet exits");
-        let finding = match &host.subordinate_ids {
+        let mut finding = config.blame(&UNUSABLE_ID_RANGE, &[gate], message).help(help);
+        // The machine is at fault, and no gate is missing from the config.
+        finding.label = finding.label.map(|_| "user namespaces are on by default".into());
+        match &host.subordinate_ids {
             Some(SubordinateIds::Range(range)) => {
-                let ids = (&range.span, "its subordinate IDs");
-                config.blame_with(&UNUSABLE_ID_RANGE, gate, ids, message)
+                finding.related(range.span.clone(), "its subordinate IDs")
             }
-            // The machine is at fault, and no gate is missing from the config.
-            _ => Finding { label: None, ..config.blame(&UNUSABLE_ID_RANGE, &[gate], message) },
-        };
-        finding.help(help)
+            _ => finding,
+        }
     };
     let range = match &host.subordinate_ids {
         Some(SubordinateIds::NoProgram) => {

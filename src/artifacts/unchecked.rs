@@ -15,7 +15,7 @@ pub static UNCHECKED_SETTINGS: Rule = Rule {
         settings checked, keep them in a config file, or pipe the result to `kubelet-lint -`. Raise this rule to a \
         warning to make them fail a build.",
     failing: Example::config("")
-        .with_files(&[("nodes.ts", "cluster.addNodes({ kubelet: { maxPods: 50 } });\n")]),
+        .with_files(&[("nodes.ts", "cluster.addNodes({ kubelet: pick({ maxPods: 50 }) });\n")]),
     passing: Example::config("maxPods: 50\n"),
 };
 

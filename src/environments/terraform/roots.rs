@@ -73,8 +73,10 @@ pub(super) fn find(survey: &Survey, findings: &mut Vec<Finding>) -> Vec<Root> {
     let units = parallel::map(&layout.units, |place| unit(survey, place));
     // Any value of these may become a kubelet's setting. Nothing tells which module such a unit deploys.
     let left_out = layout.units.iter().zip(&units).filter(|(_, unit)| unit.is_none());
-    let of_units = left_out.filter(|_| !relevant.is_empty()).filter_map(|(place, _)| {
-        survey.project.artifacts.of(&modules.file(place)?).hcl().as_ref().err().cloned()
+    let of_units = left_out.filter_map(|(place, _)| {
+        let file = modules.file(place)?;
+        let matters = !relevant.is_empty() || (survey.project.has_marker)(&file.text);
+        survey.project.artifacts.of(&file).hcl().as_ref().err().filter(|_| matters).cloned()
     });
     let errors = relevant.iter().flat_map(|module| module.errors.clone()).chain(of_units);
     findings.extend(errors.map(|error| {

@@ -82,7 +82,8 @@ fn has_own_name(service: &Installer, other: &Installer, config: &Value) -> bool 
 }
 
 fn is_aks_config(config: &Value) -> bool {
-    config.style == Style::Json
+    // After a byte order mark, JSON is parsed as YAML.
+    (config.style == Style::Json || config.span.file.name.ends_with(".json"))
         && config.get("kind").or(config.get(KEY)).is_none()
         && is_mostly_of(&aks::API, config)
 }

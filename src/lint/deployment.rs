@@ -86,5 +86,5 @@ pub(super) fn suppose(finding: &mut Finding, guess: &str) {
 }
 
 pub(super) fn is_supposed(finding: &Finding) -> bool {
-    finding.message.starts_with("if ")
+    ["if ", "unless "].iter().any(|start| finding.message.starts_with(start))
 }

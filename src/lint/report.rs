@@ -83,10 +83,12 @@ impl Report {
     pub fn drop_repeats(&mut self) {
         let mut seen = HashSet::default();
         self.findings.retain(|finding| {
-            let Finding { span, rule, field, help, .. } = finding;
+            let Finding { span, rule, field, message, .. } = finding;
             let fault = (span.file.id, span.range(), span.inner_line(), rule.name);
-            let is_new = seen.insert((fault, field.clone(), help.clone()));
-            is_new || !(is_supposed(finding) || rule.name == UNRESOLVED_VALUE.name)
+            let is_unresolved = rule.name == UNRESOLVED_VALUE.name;
+            // Guesses stand before a message, so its end is the same with any of them.
+            let end = message.rsplit(": ").next().filter(|_| !is_unresolved).map(str::to_owned);
+            seen.insert((fault, field.clone(), end)) || !(is_supposed(finding) || is_unresolved)
         });
     }
 

@@ -1,6 +1,7 @@
 //! Work on all cores, with results in the same order on any number of them.
 //!
-//! A thread that waits here takes on other work, so it must hold no lock and fill no `OnceLock`.
+//! A thread that waits here takes on other work, so it must hold no lock that any work takes, and
+//! fill no `OnceLock`.
 
 use std::sync::{Mutex, Once};
 

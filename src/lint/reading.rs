@@ -97,6 +97,7 @@ impl<'a, T: Send> Reading<'a, T> {
         let all = in_environments.chain([&plain]).flat_map(|offer| &offer.artifacts);
         let as_written = Vec::from_iter(plain.artifacts.iter().map(|(artifact, _)| *artifact));
         read.extend(scan.files[earlier..].iter().map(|file| file.id));
+        read.extend(scan.in_branches.iter().flat_map(Finding::spans).map(|span| span.file.id));
         dormant.retain(|finding| !read.contains(&finding.span.file.id));
         let others = [unchecked::unfollowed(&as_written, &claims), dormant].concat();
         let artifacts = all.map(|(artifact, _)| *artifact).collect();

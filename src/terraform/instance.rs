@@ -23,6 +23,9 @@ pub type Copies = Rc<[Option<Copy>]>;
 /// The instances that one `module` block makes.
 pub type Children = Rc<[Rc<Instance>]>;
 
+/// By address, and whether it was needed in a branch that is off. `None` while it is being worked out.
+type Values = HashMap<(String, bool), Option<Watched<Value>>>;
+
 pub struct Plan<'a> {
     pub(super) disk: Disk<'a>,
     pub(super) inputs: Inputs,
@@ -39,8 +42,7 @@ pub struct Instance {
     /// Of that block.
     pub copy: Option<Copy>,
     pub(super) number: usize,
-    /// By address, and whether it was needed in a branch that is off. `None` while it is being worked out.
-    values: RefCell<HashMap<(String, bool), Option<Watched<Value>>>>,
+    values: RefCell<Values>,
     copies: RefCell<HashMap<String, Watched<Copies>>>,
 }
 

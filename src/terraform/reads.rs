@@ -2,10 +2,12 @@
 
 use foldhash::HashSet;
 
-use crate::files::path::{ancestors, base_name, parent};
+use crate::files::path::{ancestors, base_name};
 
 /// How many folders below a module's own a file whose name is worked out may lie.
 const REACH: usize = 4;
+
+const LONGEST_PATH: usize = 256;
 
 /// The files with a marker that are not Terraform's own.
 pub struct DataFiles {
@@ -24,32 +26,43 @@ impl DataFiles {
         }
     }
 
-    /// It names one, or it has one below it and reads a file whose name it works out.
+    /// It names one, or it works a name out and has such a file where that may lead.
     pub fn may_be_read_by_file(&self, place: &str, text: &str) -> bool {
-        paths(text).next().is_some()
-            && (self.is_named_in(text)
-                || self.folders.contains(parent(place)) && paths(text).any(is_computed))
+        let may_fit = |path: &str| {
+            let written =
+                path[..path.floor_char_boundary(LONGEST_PATH)].lines().next().unwrap_or_default();
+            let leaves = written.contains("../") || written.contains("path.root");
+            let mut folders = ancestors(place).take(if leaves { REACH } else { 1 });
+            is_computed(path) && folders.any(|folder| self.folders.contains(folder))
+        };
+        self.is_named_in(text) || paths(text).any(may_fit)
     }
 
-    /// An expression may also hand the name on to one that reads the file.
     pub fn may_be_read_for(&self, expression: &str) -> bool {
-        !self.names.is_empty()
-            && (self.is_named_in(expression) || paths(expression).any(is_computed))
+        self.is_named_in(expression) || !self.names.is_empty() && paths(expression).any(is_computed)
     }
 
+    /// A name may be handed on to whatever reads the file.
     fn is_named_in(&self, text: &str) -> bool {
-        text.split(['/', '"']).any(|word| self.names.contains(word))
+        let mut words = text.split('"').filter_map(|part| part.rsplit('/').next());
+        !self.names.is_empty() && words.any(|word| self.names.contains(word))
     }
 }
 
-/// The text from the first argument of each call that reads a file.
+/// The text from the first argument of each call that reads a file, and from each path in the module.
 fn paths(text: &str) -> impl Iterator<Item = &str> {
-    let calls = memchr::memchr_iter(b'(', text.as_bytes()).map(|at| text.split_at(at));
-    let reads = calls.filter(|(name, _)| name.ends_with("file") || name.ends_with("filebase64"));
-    reads.map(|(_, arguments)| arguments[1..].trim_start())
+    memchr::memchr2_iter(b'(', b'$', text.as_bytes()).filter_map(|at| match text.split_at(at) {
+        (before, rest) if before.ends_with('"') && rest.starts_with("${path.") => {
+            Some(&text[at - 1..])
+        }
+        (name, rest) if name.ends_with("file") || name.ends_with("filebase64") => {
+            Some(rest.strip_prefix('(')?.trim_start())
+        }
+        _ => None,
+    })
 }
 
-fn is_computed(argument: &str) -> bool {
-    let path = argument.strip_prefix('"').and_then(|rest| rest.split('"').next());
-    path.is_none_or(|path| path.trim_start_matches("${path.").contains("${"))
+fn is_computed(path: &str) -> bool {
+    let quoted = path.strip_prefix('"').and_then(|rest| rest.split('"').next());
+    quoted.is_none_or(|quoted| quoted.trim_start_matches("${path.").contains("${"))
 }

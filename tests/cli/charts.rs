@@ -252,6 +252,18 @@ fn terraform_gives_a_chart_its_values() {
         let findings = release(inputs).findings("-k 1.34");
         assert_eq!(findings, ["eks/terraform.tfvars:1 error out-of-range"], "{inputs}");
     }
+    for (values, expected) in [
+        ("var.pods > 0 ? \"pods: -2\" : \"pods: 5\"", "eks/main.tf:5 warning out-of-range"),
+        (
+            "{ a = \"pods: 5\", b = \"pods: -2\" }[terraform.workspace]",
+            "eks/main.tf:5 error out-of-range",
+        ),
+    ] {
+        assert_eq!(release(&format!("values = [{values}]")).findings("-k 1.34"), [expected]);
+    }
+    let secret = release("set_sensitive {\nname = \"pods\"\nvalue = \"hunter2\"\n}");
+    let output = secret.run("-k 1.34 --min-severity info .").stdout;
+    assert!(output.contains("unresolved-value") && !output.contains("hunter2"), "{output}");
 }
 
 #[test]

@@ -165,3 +165,11 @@ fn a_roles_variable_is_checked_on_a_guess_only_if_it_goes_to_a_role_elsewhere() 
     let repo = repo.with("roles/node/meta/main.yml", "dependencies: [acme.kubernetes]\n");
     assert_eq!(faults(&repo, "-k 1.34"), ["roles/node/vars/main.yml:1 warning bad-flag-value"]);
 }
+
+#[test]
+fn a_command_may_take_all_of_its_flags_from_a_variable() {
+    let repo = role("")
+        .with("roles/node/tasks/main.yml", "- command: /usr/bin/kubelet {{ options }}\n")
+        .with("group_vars/all.yml", "options: --cgroups-per-qos=abc\n");
+    assert_eq!(faults(&repo, "-k 1.34"), ["group_vars/all.yml:1 error bad-flag-value"]);
+}

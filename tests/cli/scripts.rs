@@ -71,6 +71,20 @@ fn each_choice_that_a_makefile_leaves_is_an_environment() {
     ] {
         assert_eq!(faults(&make(&format!("{head}\n{arms}"))), [expected], "{head}");
     }
+    for head in [
+        "PODS = many\nifeq ($(ENV),dev)\nPODS = 5\nelse\n$(error set ENV)\nendif",
+        "PODS = 5\nSET := 1\nNAME := SET\nifndef $(NAME)\nPODS = 6\nendif\nifeq ($(CURDIR),)\nPODS = many\nendif",
+    ] {
+        assert!(faults(&make(head)).is_empty(), "{head}");
+    }
+    let under = |outer: &str, pods: &str| {
+        format!("ifeq ($(A),{outer})\nifeq ($(C),1)\nPODS = {pods}\nendif\nendif\n")
+    };
+    let nested = make(&format!("PODS = 5\n{}{}", under("x", "6"), under("y", "many")));
+    assert_eq!(faults(&nested), ["Makefile:9 error bad-flag-value"]);
+    let many = (0..70).map(|number| format!("ifeq ($(A{number}),1)\nPODS = 6\nendif\n"));
+    let findings = make(&format!("PODS = 5\n{}", String::from_iter(many))).findings("-k 1.32");
+    assert!(findings.contains(&"Makefile:194 info unchecked-settings".into()), "{findings:?}");
     let undecided = make(&format!("ifeq ($(shell hostname),a)\n{arms}")).findings("-k 1.32");
     assert!(undecided.iter().any(|finding| finding.ends_with("unresolved-value")));
     let repo = make("ENV ?= dev\ninclude sites/$(ENV).mk")
@@ -98,4 +112,12 @@ fn a_powershell_subexpression_is_migrated_as_it_stands() {
     let script = "& C:\\k\\kubelet.exe --kubeconfig=C:\\k\\config \"--hostname-override=$(hostname)\" --max-pods=50\n";
     let output = Repo::new().with("start.ps1", script).run("migrate -k 1.33 start.ps1").stdout;
     assert!(output.contains("--hostname-override=$(hostname)"), "{output}");
+}
+
+#[test]
+fn an_edit_that_is_read_hides_no_other_on_its_line() {
+    let edits = "-e 's/A=/A=--max-pods=50 /' -e 's/maxPods: .*/maxPods: abc/'";
+    let script = format!("#!/bin/sh\nsed -i {edits} /var/lib/kubelet/config.yaml\n");
+    let findings = Repo::new().with("a.sh", script).findings("-k 1.32");
+    assert!(findings.contains(&"a.sh:2 info unchecked-settings".into()), "{findings:?}");
 }

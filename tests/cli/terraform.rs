@@ -167,3 +167,57 @@ fn a_terragrunt_unit_that_does_not_parse_is_named() {
         );
     }
 }
+
+#[test]
+fn only_what_settings_reach_is_evaluated() {
+    let too_many = "resource \"aws_s3_bucket\" \"logs\" {\n  count = 5000\n}\n";
+    assert!(faults(&module().with("buckets.tf", too_many), "").is_empty());
+}
+
+#[test]
+fn settings_are_followed_by_reference_from_a_block_that_has_no_marker() {
+    let script = "#!/bin/bash\n/etc/eks/bootstrap.sh a --kubelet-extra-args '--max-pods=${pods}'\n";
+    let inner = "variable \"pods\" {}\nlocals {\n  name = \"${path.module}/start.tpl\"\n}\n\
+        output \"data\" {\n  value = templatefile(local.name, { pods = var.pods })\n}\n";
+    let outer = |pods: &str| {
+        format!(
+            "locals {{\n  pods = {pods}\n}}\nmodule \"data\" {{\n  source = \"./data\"\n  pods = local.pods\n}}\n\
+            resource \"aws_launch_template\" \"a\" {{\n  user_data = base64encode(module.data.data)\n}}\n"
+        )
+    };
+    for (pods, severity) in [("-1", "error"), ("1 > 2 ? -1 : 5", "warning")] {
+        let repo = Repo::new().with("data/start.tpl", script).with("data/main.tf", inner);
+        let expected = format!("main.tf:2 {severity} out-of-range");
+        assert_eq!(faults(&repo.with("main.tf", outer(pods)), ""), [expected]);
+    }
+}
+
+#[test]
+fn a_templates_path_may_be_passed_on_or_worked_out() {
+    let script = "#!/bin/bash\n/etc/eks/bootstrap.sh a --kubelet-extra-args '--max-pods=${pods}'\n";
+    let inner = "variable \"path\" {}\nresource \"aws_launch_template\" \"a\" {\n  \
+        user_data = base64encode(templatefile(var.path, { pods = -1 }))\n}\n";
+    for name in ["al2.tpl", "${lower(\"AL2\")}.tpl"] {
+        let call = format!(
+            "module \"a\" {{\n  source = \"../a\"\n  path = \"${{path.module}}/../data/{name}\"\n}}\n"
+        );
+        let repo = Repo::new().with("data/al2.tpl", script).with("a/main.tf", inner);
+        assert_eq!(
+            faults(&repo.with("prod/main.tf", call), ""),
+            ["a/main.tf:3 error out-of-range"]
+        );
+    }
+}
+
+#[test]
+fn a_branch_is_judged_on_the_version_that_goes_with_it() {
+    let with_flag = |[then, otherwise]: [&str; 2]| {
+        let cluster = "variable \"new\" {\n  default = false\n}\nresource \"aws_eks_cluster\" \"a\" {\n  \
+            version = var.new ? \"1.30\" : \"1.26\"\n}\n";
+        let flags = format!("var.new ? \"5{then}\" : \"5{otherwise}\"");
+        let repo = Repo::new().with("cluster.tf", cluster).with("nodes.tf", nodes(&flags));
+        repo.findings("--select removed-flag")
+    };
+    assert_eq!(with_flag([" --container-runtime=remote", ""]), ["nodes.tf:2 warning removed-flag"]);
+    assert!(with_flag(["", " --container-runtime=remote"]).is_empty());
+}

@@ -66,7 +66,7 @@ impl Run<'_> {
         let is_edit = task.module == "copy" || task.is_edit();
         let may_set = |value: &Value| {
             let text = value.span.source();
-            (is_edit || text.contains(['=', ':', '\n']) || text.contains(" -"))
+            (is_edit || text.contains(['=', ':', '{', '\n']) || text.contains(" -"))
                 && (self.interest.has_marker)(text)
         };
         let path = || task.argument(&PATHS).and_then(Value::as_text);

@@ -6,7 +6,7 @@
 mod around;
 mod scripts;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -20,7 +20,7 @@ use crate::kubelet::{Guess, Stated};
 use crate::syntax::shell::make::Choice;
 use crate::syntax::shell::{self, Answer, Call, Command, Options, Question, Script, make};
 use crate::syntax::template::{Syntax, mask};
-use crate::syntax::{Data, Entry, FileId, HOLE, SourceFile, Text, Value};
+use crate::syntax::{Data, Entry, FileId, HOLE, SourceFile, SyntaxError, Text, Value};
 use crate::values::Version;
 use crate::{facts, parallel};
 
@@ -87,6 +87,8 @@ struct Root<'a> {
     /// What Make's command line says, and what else it could.
     given: Vec<Choice>,
     choices: Vec<Choice>,
+    /// Make refuses this command line.
+    stops: bool,
     /// Another command line gives other settings.
     has_rivals: bool,
     /// What comes of it with no answers.
@@ -103,10 +105,15 @@ impl<'a> Root<'a> {
         let around =
             Around { files: project.files, artifacts: project.artifacts, script: &file.place };
         let text = Text::of_file(file);
-        let make::Recipes { script: text, variables: mut outer_variables, choices } =
+        let make::Recipes { script: text, variables: mut outer_variables, choices, stops } =
             match is_makefile(&file.place) {
                 true => make::recipes(&text, Some(&around), &given),
-                false => make::Recipes { script: text, variables: Vec::new(), choices: Vec::new() },
+                false => make::Recipes {
+                    script: text,
+                    variables: Vec::new(),
+                    choices: Vec::new(),
+                    stops: false,
+                },
             };
         outer_variables
             .extend(called.iter().flat_map(|(_, caller)| &caller.outer_variables).cloned());
@@ -122,6 +129,7 @@ impl<'a> Root<'a> {
             outer_variables,
             given,
             choices,
+            stops,
             has_rivals: false,
             first,
         }
@@ -129,20 +137,38 @@ impl<'a> Root<'a> {
 
     /// A script as it stands, and a Makefile also with each choice that changes its settings.
     fn with_each_choice(file: &'a Arc<SourceFile>, project: &'a Project<'a>) -> Vec<Self> {
-        let (mut all, mut tried) =
-            (vec![Self::new(file, project, None, Vec::new())], HashSet::default());
-        let mut next = 0;
-        // A choice may lead to a conditional with further ones.
+        let mut all = vec![Self::new(file, project, None, Vec::new())];
+        let (mut places, mut lines) = (HashSet::default(), HashSet::default());
+        let (mut next, mut untried) = (0, None);
+        let word = |choice: &Choice| format!("{}={}", choice.name, choice.value);
+        // A choice may lead to a conditional with further ones. Each conditional has its turn once.
         while let Some(root) = all.get(next) {
             let (given, choices) = (root.given.clone(), root.choices.clone());
             for choice in choices {
-                if tried.len() < MAX_CHOICES
-                    && tried.insert((choice.name.clone(), choice.value.to_string()))
+                let (span, own) = (choice.value.span(), word(&choice));
+                let given = [&given[..], &[choice]].concat();
+                if !places.insert((span.file.id, span.range(), own))
+                    || !lines.insert(BTreeSet::from_iter(given.iter().map(word)))
                 {
-                    all.push(Self::new(file, project, None, [&given[..], &[choice]].concat()));
+                    continue;
+                }
+                match all.len() {
+                    ..=MAX_CHOICES => all.push(Self::new(file, project, None, given)),
+                    _ => _ = untried.get_or_insert(span),
                 }
             }
             next += 1;
+        }
+        // A Makefile that stops unless it is told something is not run as it stands.
+        if all[0].stops && all.iter().any(|root| !root.stops) {
+            all.remove(0);
+        }
+        let has_settings = || all.iter().any(|root| !root.settings(&root.first).is_empty());
+        if let Some(span) = untried.filter(|_| has_settings()) {
+            let message = format!(
+                "the Makefile leaves more than {MAX_CHOICES} choices, so this one is not tried"
+            );
+            all[0].first.limit.get_or_insert(SyntaxError::past_limit(span, message));
         }
         let mut seen = HashSet::default();
         all.retain(|root| {

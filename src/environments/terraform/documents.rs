@@ -56,7 +56,7 @@ impl Sink {
     }
 
     /// Only for a run that is over, whose sinks have their versions.
-    fn print(&self) -> Print {
+    pub fn print(&self) -> Print {
         *self.print.get_or_init(|| self.hashed())
     }
 
@@ -100,22 +100,17 @@ pub(super) fn has_marker(tree: &Value, is_marked: fn(&str) -> bool) -> bool {
     is_marked(&Vec::from_iter(texts_of(tree).iter().map(Text::as_str)).join("\n"))
 }
 
-/// What a run has found that forcing branches is not to change.
+/// The blocks that met no branch in any instance of a run. Forcing branches cannot change those.
 #[derive(Default)]
-pub(super) struct Settled {
-    /// Whether a block met no branch in any instance.
-    blocks: HashMap<(FileId, usize), bool>,
-    /// By a module's folder and the name of its nodes.
-    pub versions: HashMap<(String, Option<String>), Option<Stated<Version>>>,
-}
+pub(super) struct Settled(HashMap<(FileId, usize), bool>);
 
 impl Settled {
     pub fn note(&mut self, block: &Block, has_branches: bool) {
-        *self.blocks.entry(Self::key(block)).or_insert(true) &= !has_branches;
+        *self.0.entry(Self::key(block)).or_insert(true) &= !has_branches;
     }
 
     pub fn has(&self, block: &Block) -> bool {
-        self.blocks.get(&Self::key(block)) == Some(&true)
+        self.0.get(&Self::key(block)) == Some(&true)
     }
 
     fn key(block: &Block) -> (FileId, usize) {

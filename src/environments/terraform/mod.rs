@@ -6,6 +6,7 @@ mod documents;
 mod layout;
 pub(super) mod resources;
 mod roots;
+mod runs;
 mod sinks;
 
 use std::collections::hash_map::Entry;
@@ -19,12 +20,13 @@ use crate::files::Files;
 use crate::files::path::{ancestors, ending};
 use crate::finding::Severity;
 use crate::parallel;
-use crate::syntax::hcl::{self, Branches};
+use crate::syntax::hcl;
 use crate::syntax::{Span, Text};
 use crate::terraform::{Modules, is_module_file, is_var_file};
-use documents::{Documents, Print};
+use documents::Print;
 use layout::Layout;
-use roots::{MAX_ENVIRONMENTS, Root};
+use roots::Root;
+use runs::{Runs, in_each_workspace};
 
 pub(super) const RENDERER: Renderer = Renderer { name: "Terraform", may_use, render };
 
@@ -57,9 +59,10 @@ fn render(project: &Project) -> Rendered {
     let mut rendered = Rendered::default();
     let roots = roots::find(&survey, &mut rendered.findings);
     let mut known = HashMap::<_, usize>::default();
-    for outcome in
-        parallel::map(&roots, |root| in_each_workspace(&survey, root)).into_iter().flatten()
-    {
+    let outcomes = |root: &Root| {
+        Vec::from_iter(in_each_workspace(&survey, root).into_iter().map(|runs| outcome(root, runs)))
+    };
+    for outcome in parallel::map(&roots, outcomes).into_iter().flatten() {
         rendered.replaced.extend(outcome.replaced);
         rendered.claims.extend(outcome.claims);
         rendered.findings.extend(outcome.limit.map(|(place, excess)| past_limit(place, &excess)));
@@ -152,44 +155,12 @@ struct Outcome {
     limit: Option<(Span, String)>,
 }
 
-/// Where `terraform.workspace` picks a key of a map, each key is a workspace.
-fn in_each_workspace(survey: &Survey, root: &Root) -> Vec<Outcome> {
-    let real = |workspace| sinks::evaluate(survey, root, workspace, Branches::Real);
-    let mut first = real(None);
-    let mut workspaces = std::mem::take(&mut first.workspaces);
-    // Which var-file goes with which workspace only their names can tell.
-    if let Some(name) = &root.variant {
-        workspaces.retain(|workspace| workspace == name.as_str());
-    }
-    if let Some(extra) = workspaces.get(MAX_ENVIRONMENTS) {
-        first.limit =
-            Some((extra.span(), format!("there are more than {MAX_ENVIRONMENTS} workspaces")));
-        workspaces.clear();
-    }
-    if workspaces.is_empty() {
-        return vec![outcome(survey, root, None, first)];
-    }
-    parallel::map(&workspaces, |one| outcome(survey, root, Some(one), real(Some(one))))
-}
-
-fn outcome(survey: &Survey, root: &Root, workspace: Option<&Text>, mut real: Documents) -> Outcome {
-    let settled = std::mem::take(&mut real.settled);
-    let run =
-        |branches: &Branches| sinks::evaluate_beyond(survey, root, workspace, *branches, &settled);
-    // A module for others to call may make no node at all on its defaults.
-    if real.has_branches
-        && !real.has_inputs
-        && !run(&Branches::Idle).files_with_settings().is_subset(&real.files_with_settings())
-    {
-        real = sinks::evaluate(survey, root, workspace, Branches::Idle);
-    }
-    let forced: &[_] = if real.has_branches { &[Branches::Then, Branches::Else] } else { &[] };
-    let branches = parallel::map(forced, run);
+fn outcome(root: &Root, Runs { name, mut real, forced }: Runs) -> Outcome {
     let (replaced, claims) = (std::mem::take(&mut real.replaced), std::mem::take(&mut real.claims));
     let limit = real.limit.take();
-    let mut environments = real.into_environments(branches);
+    let mut environments = real.into_environments(forced);
     for (_, environment) in &mut environments {
-        environment.name = root.name(workspace.map(Text::as_str));
+        environment.name = name.clone();
         environment.guess = root.guess.clone();
     }
     Outcome { environments, replaced, claims, limit }

@@ -1,10 +1,14 @@
 //! The resources of one type, as each environment has them, for another renderer to take further.
 
+use foldhash::HashSet;
+
+use super::Survey;
 use super::documents::Role;
 use super::layout::Layout;
-use super::{Survey, roots, sinks};
+use super::roots::{self, Root};
+use super::runs::{Runs, in_each_workspace};
 use crate::environments::Project;
-use crate::syntax::hcl::Branches;
+use crate::parallel;
 use crate::syntax::{Entry, Value};
 use crate::terraform::Modules;
 
@@ -30,21 +34,35 @@ pub(in crate::environments) fn of_type(
     let modules = Modules::new(project.files, project.artifacts);
     let layout = Layout::of(project, &modules, &|place| places.contains(&place));
     let survey = Survey { layout, project, modules };
-    let mut all = Vec::new();
-    for root in roots::find(&survey, &mut Vec::new()) {
-        let Some(module) = &root.module else { continue };
-        let documents = sinks::evaluate(&survey, &root, None, Branches::Real);
-        for sink in documents.sinks.iter().filter(|sink| sink.role == Role::Sink) {
+    let roots = roots::find(&survey, &mut Vec::new());
+    let of_root = |root: &Root| {
+        let runs = in_each_workspace(&survey, root);
+        Vec::from_iter(runs.iter().flat_map(|runs| in_runs(kind, root, runs)))
+    };
+    parallel::map(&roots, of_root).into_iter().flatten().collect()
+}
+
+fn in_runs(kind: &str, root: &Root, runs: &Runs) -> Vec<Resource> {
+    let Some(module) = &root.module else { return Vec::new() };
+    let (mut all, mut seen) = (Vec::new(), HashSet::default());
+    for (documents, is_forced) in
+        [(&runs.real, false)].into_iter().chain(runs.forced.iter().zip([true; 2]))
+    {
+        let sinks = documents.sinks.iter().filter(|sink| sink.role == Role::Sink);
+        for sink in sinks.filter(|sink| seen.insert(sink.print())) {
             let blocks = sink.tree.get("resource").and_then(|types| types.get(kind));
             for Entry { key, value, .. } in blocks.into_iter().flat_map(Value::entries) {
                 let own = sink.group.clone().unwrap_or_else(|| key.to_string());
-                let is_off = documents.trail.condition_around(&value.span).is_some();
-                let guess = is_off.then(|| format!("Terraform makes `{kind}.{key}`"));
+                let guess = match documents.trail.condition_around(&value.span) {
+                    Some(_) => Some(format!("Terraform makes `{kind}.{key}`")),
+                    None if is_forced => Some(format!("`{kind}.{key}` takes another branch")),
+                    None => root.guess.clone().map(|guess| guess.wording),
+                };
                 all.push(Resource {
-                    name: root.name(None).map_or(own.clone(), |root| format!("{root} {own}")),
+                    name: runs.name.as_ref().map_or(own.clone(), |root| format!("{root} {own}")),
                     arguments: value.clone(),
                     folder: module.folder.clone(),
-                    guess: guess.or(root.guess.clone().map(|guess| guess.wording)),
+                    guess,
                 });
             }
         }

@@ -206,11 +206,8 @@ impl Walk<'_> {
         if sinks[first..].iter().any(|sink| sink.has_marker)
             && sinks[first..].iter().any(|sink| sink.version.is_none())
         {
-            let key = (module.folder.clone(), outer.map(String::from));
-            let own = || self.version(flows, instance, &sinks[own], &left_out, &calls);
-            let version = self.settled.versions.get(&key).cloned().unwrap_or_else(own);
+            let version = self.version(flows, instance, &sinks[own], &left_out, &calls);
             self.run.take_strays();
-            self.documents.settled.versions.insert(key, version.clone());
             let open = self.documents.sinks[first..].iter_mut().filter(|one| one.version.is_none());
             open.for_each(|sink| sink.version.clone_from(&version));
         }

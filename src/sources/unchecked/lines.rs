@@ -70,23 +70,20 @@ pub(super) fn may_have_settings(artifact: &Artifact) -> bool {
 pub(super) fn settings(text: &Text, format: Format) -> impl Iterator<Item = Setting> {
     let names_file = KUBELET_FILES.iter().any(|file| text.contains(file));
     let mut lines = text.lines().map(str::trim).filter(|line| line.len() < LONGEST_LINE).peekable();
-    std::iter::from_fn(move || {
-        while let Some(line) = lines.next() {
-            let is_edit = names_file && format != Format::Program && is_edit(line);
-            let next = lines.peek().copied().unwrap_or_default();
-            let name = if is_edit { edited(line) } else { set_in(line, next) };
-            let says_nothing = || {
-                is_comment(line)
-                    || is_talk(line)
-                    || !is_edit && is_sentence(line)
-                    || is_bare_header(text, line)
-            };
-            if let Some(name) = name.filter(|_| !says_nothing()) {
-                return Some(Setting { name: text.part(name), is_edit });
-            }
-        }
-        None
-    })
+    let of_next_line = move || {
+        let line = lines.next()?;
+        let is_edit = names_file && format != Format::Program && is_edit(line);
+        let next = lines.peek().copied().unwrap_or_default();
+        let mut names = if is_edit { edited(line) } else { Vec::from_iter(set_in(line, next)) };
+        names.retain(|_| {
+            !(is_comment(line)
+                || is_talk(line)
+                || !is_edit && is_sentence(line)
+                || is_bare_header(text, line))
+        });
+        Some(names.into_iter().map(move |name| Setting { name: text.part(name), is_edit }))
+    };
+    std::iter::from_fn(of_next_line).flatten()
 }
 
 /// Whether a line is the key or the `kind` of a map that has only its header, as a base to merge into.
@@ -146,14 +143,16 @@ fn is_edit(line: &str) -> bool {
         && !line.contains("kubectl ")
 }
 
-/// The setting that an edit writes, or else the file of the kubelet's that it changes in place.
-fn edited(line: &str) -> Option<&str> {
+/// The settings that an edit writes, or else the file of the kubelet's that it changes in place.
+fn edited(line: &str) -> Vec<&str> {
     let is_written = |word: &&str| is_own_setting(word) || is_holder(word) && word.contains("ARGS");
-    let mut named =
+    let named =
         words(line).map(|(word, _)| word.trim_start_matches('.')).flat_map(|name| name.split('.'));
     let file = KUBELET_FILES.iter().find_map(|file| line.matches(file).next());
     let is_read_only = line.contains("=$(") || line.contains("=\"$(") && !line.contains(" >");
-    named.find(is_written).filter(|_| !is_read_only).or(file.filter(|_| line.contains(" -i")))
+    let mut names = Vec::from_iter(named.filter(is_written).filter(|_| !is_read_only));
+    names.extend(file.filter(|_| names.is_empty() && line.contains(" -i")));
+    names
 }
 
 /// Each name, with the rest of its line.
@@ -241,14 +240,16 @@ fn is_literal(value: &str, next: &str, is_field: bool) -> bool {
 }
 
 fn is_own_setting(word: &str) -> bool {
+    // Docker spells its own so, and so are most words.
+    if word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
+        return false;
+    }
     let letters = canonical(word);
     let name = letters.strip_prefix("kubelet").unwrap_or(&letters);
     match word.strip_prefix("--") {
         Some(flag) if OWN_FLAGS.contains(&flag) => true,
         // Scripts give this one to the runtime as often.
         _ if word == "CGROUP_DRIVER" => false,
-        // Docker spells its own so.
-        None if word == letters => false,
         _ if !OWN_SETTINGS.iter().any(|start| name.starts_with(start)) => false,
         Some(flag) => FlagSpec::find(flag).is_some(),
         None => Field::ALL.iter().any(|field| field.path().eq_ignore_ascii_case(name)),

@@ -43,17 +43,23 @@ fn reference(resource: &Resource, cache: &FileCache) -> Option<Reference> {
             Data::Null => &[][..],
             _ => std::slice::from_ref(&entry.value),
         });
+        let of_set = |set: &Value| input(set, option == "set_sensitive");
         reference
             .inputs
-            .extend(sets.map(|set| input(set).unwrap_or_else(|| Input::unknown(&set.span))));
+            .extend(sets.map(|set| of_set(set).unwrap_or_else(|| Input::unknown(&set.span))));
     }
     Some(reference)
 }
 
-fn input(set: &Value) -> Option<Input> {
+/// A secret is left unread, so that no finding can show it.
+fn input(set: &Value, is_secret: bool) -> Option<Input> {
+    let name = set.text_at("name")?;
+    if is_secret {
+        return Some(Input::Set(assignment(name, Value::unknown(&name.span()))));
+    }
     let is_string = set.text_at("type").is_some_and(|kind| kind == "string");
     let value = set.get("value")?;
     let text = value.scalar_text().filter(|_| !matches!(value.data, Data::Unknown));
     let value = text.map_or(value.clone(), |text| typed(&text, is_string));
-    Some(Input::Set(assignment(set.text_at("name")?, value)))
+    Some(Input::Set(assignment(name, value)))
 }

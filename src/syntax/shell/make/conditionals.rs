@@ -4,6 +4,21 @@ use super::{MAX_DEPTH, Makefile};
 use crate::syntax::Text;
 use crate::syntax::shell::Repository;
 
+/// Make or any login sets these, though no file does.
+const ALWAYS_SET: [&str; 11] = [
+    "CURDIR",
+    "HOME",
+    "MAKE",
+    "MAKECMDGOALS",
+    "MAKEFILE_LIST",
+    "MAKELEVEL",
+    "MAKE_VERSION",
+    "PATH",
+    "PWD",
+    "SHELL",
+    "USER",
+];
+
 /// A variable on Make's command line.
 #[derive(Clone)]
 pub struct Choice {
@@ -23,7 +38,7 @@ pub(super) struct Open {
 
 /// Whether the lines count that stand in these.
 pub(super) fn is_active(open: &[Open]) -> Option<bool> {
-    open.iter().fold(Some(true), |all, one| both(all, one.holds))
+    open.iter().map(|conditional| conditional.holds).reduce(both).unwrap_or(Some(true))
 }
 
 fn both(one: Option<bool>, other: Option<bool>) -> Option<bool> {
@@ -87,11 +102,14 @@ impl Makefile {
         let word = line.split([' ', '\t', '(']).next().filter(|_| is_reached != Some(false))?;
         let rest = line.part(line[word.len()..].trim());
         let holds = if word.ends_with("def") {
-            self.offer(&rest, Text::hole(&rest.span()));
+            let name = Some(self.expand(&rest, MAX_DEPTH)).filter(|name| !name.has_hole())?;
+            self.offer(&name, Text::hole(&rest.span()));
             // Make does not fill the value in for this.
-            self.variables.get(rest.as_str()).map_or(self.is_whole.then_some(false), |value| {
-                (!value.has_hole() || self.is_given(&rest)).then_some(!value.is_empty())
-            })
+            self.variables
+                .get(name.as_str())
+                .map_or(self.is_unset(&name).then_some(false), |value| {
+                    (!value.has_hole() || self.is_given(&name)).then_some(!value.is_empty())
+                })
         } else {
             let [left, right] = sides(&rest)?;
             for (side, other) in [(&left, &right), (&right, &left)] {
@@ -114,11 +132,13 @@ impl Makefile {
     /// A variable that nothing sets is empty.
     fn side(&mut self, written: &Text) -> Text {
         match variable_in(written) {
-            Some(name) if self.is_whole && !self.variables.contains_key(name) => {
-                written.slice(0..0)
-            }
+            Some(name) if self.is_unset(name) => written.slice(0..0),
             _ => self.expand(written, MAX_DEPTH),
         }
+    }
+
+    fn is_unset(&self, name: &str) -> bool {
+        self.is_whole && !self.variables.contains_key(name) && !ALWAYS_SET.contains(&name)
     }
 
     pub(super) fn is_given(&self, name: &str) -> bool {
@@ -126,8 +146,7 @@ impl Makefile {
     }
 
     fn offer(&mut self, name: &str, value: Text) {
-        let is_known = |choice: &Choice| choice.name == name && choice.value == value;
-        if !self.is_given(name) && !self.choices.iter().any(is_known) {
+        if !self.is_given(name) && !ALWAYS_SET.contains(&name) {
             let is_input = self.inputs.contains(name) || !self.variables.contains_key(name);
             self.choices.push(Choice { name: name.into(), value, is_input });
         }

@@ -28,6 +28,8 @@ pub struct Recipes {
     pub variables: Vec<(String, Text)>,
     /// What else its command line could have said, to take another branch or include another file.
     pub choices: Vec<Choice>,
+    /// It comes to an `$(error)` before any recipe runs.
+    pub stops: bool,
 }
 
 struct Rule {
@@ -53,6 +55,7 @@ struct Makefile {
     inputs: HashSet<String>,
     /// Each file that it has included was there.
     is_whole: bool,
+    stops: bool,
 }
 
 /// With some variables `given` on the command line.
@@ -89,7 +92,12 @@ pub fn recipes(text: &Text, repository: Option<&dyn Repository>, given: &[Choice
             makefile.build(target, &index, depth, &mut done, &mut parts);
         }
     }
-    Recipes { script: Text::concat(parts, &start), variables, choices: makefile.choices }
+    Recipes {
+        script: Text::concat(parts, &start),
+        variables,
+        choices: makefile.choices,
+        stops: makefile.stops,
+    }
 }
 
 impl Makefile {
@@ -130,6 +138,7 @@ impl Makefile {
                     };
                 }
                 _ if is_active == Some(false) => {}
+                "$(error" => self.stops |= is_active == Some(true),
                 "include" | "-include" | "sinclude" => self.include(&rest, repository, depth),
                 "export" if !rest.contains('=') => {
                     // An expression here nearly always lists all names of an included file.

@@ -71,7 +71,7 @@ mod tests {
     fn batches_lose_nothing_and_keep_the_order() {
         for count in [0, 1, 127, 128, 2049, 10_000] {
             let inputs = Vec::from_iter(0..count);
-            let odd = |number: &u32| Some(*number).filter(|it| it % 2 == 1);
+            let odd = |number: &u32| Some(*number).filter(|number| number % 2 == 1);
             assert_eq!(
                 super::filter_map(&inputs, odd),
                 Vec::from_iter(inputs.iter().filter_map(odd))

@@ -202,7 +202,8 @@ impl Artifact {
     fn opened(&self) -> &Opened {
         self.opened.get_or_init(|| {
             let (format, content, inner) = self.open();
-            let children = inner.into_iter().map(|it| Self::new(it, self.depth + 1)).collect();
+            let children =
+                inner.into_iter().map(|child| Self::new(child, self.depth + 1)).collect();
             Opened { format, content, children }
         })
     }
@@ -249,7 +250,8 @@ impl Artifact {
     fn as_data(&self, expected: bool) -> Option<(Format, Content, Vec<Inner>)> {
         let text = &self.text;
         let (parsed, unmasked) = data::parse(text);
-        let is_other_kind = |it: &Value| it.text_at("kind").is_some_and(|kind| kind != KIND);
+        let is_other_kind =
+            |document: &Value| document.text_at("kind").is_some_and(|kind| kind != KIND);
         let is_config = match (parsed.documents.split_first(), &parsed.error) {
             (Some((first, rest)), None) => {
                 config::is_config(first, false) && !rest.iter().any(is_other_kind)

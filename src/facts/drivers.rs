@@ -3,7 +3,7 @@
 
 use memchr::memmem;
 
-use crate::artifacts::{Artifact, Selected, Selector};
+use crate::artifacts::{Artifact, Query, Selected, Selector};
 use crate::kubelet::Stated;
 use crate::syntax::{Text, Value};
 
@@ -22,7 +22,8 @@ pub(super) fn may_be_in(text: &[u8]) -> bool {
 
 pub(super) fn folders(file: &Artifact) -> Vec<Stated<String>> {
     let selectors = [Selector::KeyWith("kubelet"), Selector::Option(OPTION)];
-    let found = Selected::in_file(file, &selectors);
+    let is_worth_opening = |inner: &Artifact| may_be_in(inner.text.as_bytes());
+    let found = Query { selectors: &selectors, is_worth_opening: &is_worth_opening }.in_file(file);
     let values = || found.iter().filter_map(Selected::value);
     let named = values().flat_map(|map| KEYS.iter().filter_map(|key| map.text_at(key).cloned()));
     let of_socket =

@@ -114,7 +114,7 @@ impl<'a> Files<'a> {
     #[cfg(test)]
     pub fn in_memory(unsaved: &'a Unsaved) -> Self {
         let mut files = Self::unwalked(unsaved);
-        files.listing.files = unsaved.keys().map(|it| normalize(it)).collect();
+        files.listing.files = unsaved.keys().map(|path| normalize(path)).collect();
         files.listing.files.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
         files
     }
@@ -144,7 +144,7 @@ impl<'a> Files<'a> {
 
     /// Whether a normalized place is among [`Self::all`].
     pub fn has(&self, place: &Path) -> bool {
-        self.all().binary_search_by(|it| it.as_os_str().cmp(place.as_os_str())).is_ok()
+        self.all().binary_search_by(|file| file.as_os_str().cmp(place.as_os_str())).is_ok()
     }
 
     /// Those of [`Self::all`] that lie under a normalized folder.
@@ -154,9 +154,10 @@ impl<'a> Files<'a> {
         }
         let prefix = folder.join("");
         let prefix = prefix.as_os_str().as_encoded_bytes();
-        let start = self.all().partition_point(|it| it.as_os_str().as_encoded_bytes() < prefix);
+        let start = self.all().partition_point(|file| file.as_os_str().as_encoded_bytes() < prefix);
         let rest = &self.all()[start..];
-        &rest[..rest.partition_point(|it| it.as_os_str().as_encoded_bytes().starts_with(prefix))]
+        &rest
+            [..rest.partition_point(|file| file.as_os_str().as_encoded_bytes().starts_with(prefix))]
     }
 
     /// Those that lie right in a normalized folder.
@@ -177,7 +178,9 @@ impl<'a> Files<'a> {
     /// The top of the innermost project around a place, which is empty for this one. One inside it
     /// must give the same findings as it does alone, so nothing is looked for beyond its top.
     pub fn top_of<'p>(&self, place: &'p str) -> &'p str {
-        path::ancestors(place).find(|it| self.listing.boundaries.contains(*it)).unwrap_or_default()
+        path::ancestors(place)
+            .find(|folder| self.listing.boundaries.contains(*folder))
+            .unwrap_or_default()
     }
 
     /// Whether the user asked for this very file, and so expects something of it.

@@ -155,7 +155,7 @@ impl Node {
 
     /// The names of its credential providers, which are those of their programs.
     pub fn provider_names(&self) -> impl Iterator<Item = &Text> {
-        let lists = self.credential_providers.iter().filter_map(|it| it.get("providers"));
+        let lists = self.credential_providers.iter().filter_map(|config| config.get("providers"));
         lists.flat_map(Value::items).filter_map(|provider| provider.text_at("name"))
     }
 

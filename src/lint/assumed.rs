@@ -53,13 +53,13 @@ impl<'a> Releases<'a> {
             let inner = error.field.as_deref().and_then(|field| field.strip_prefix(name));
             UNKNOWN_NAME.contains(&old.rule.name)
                 && (inner.is_some_and(|inner| inner.is_empty() || inner.starts_with(['.', '[']))
-                    || error.related.iter().any(|it| on_one_line(&it.span, &old.span))
+                    || error.related.iter().any(|related| on_one_line(&related.span, &old.span))
                     || FILE_FLAGS.contains(&name))
         };
         let is_refused =
             |old: &Finding| old.severity == Severity::Error && old.span.contains(&error.span);
         !self.has_fault(minor, error)
-            && !self.on(minor).iter().any(|it| is_unknown(it) || is_refused(it))
+            && !self.on(minor).iter().any(|old| is_unknown(old) || is_refused(old))
     }
 }
 

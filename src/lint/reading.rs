@@ -210,7 +210,7 @@ impl<'a, T: Send> Reading<'a, T> {
                 && one.value().is_some_and(|object| object.get("kind").is_some())
                 && self.context.files.is_asked_for(one.artifact.file())
         };
-        let read = |read: sources::Reader, name: &str, only, selected: Vec<_>| {
+        let read = |read: sources::ReadSelected, name: &str, only, selected: Vec<_>| {
             if selected.is_empty() {
                 return Scan::new();
             }

@@ -40,7 +40,7 @@ pub use config_file::starts_as_config;
 pub use context::Context;
 pub use eks::SERVICE_RANGE_MISMATCH;
 pub use installer::{IGNORED_BY_INSTALLER, INSTALLER_SCHEMA, Installer, REFUSED_BY_INSTALLER};
-pub use source::{Found, Rank, Read, Reader, Source};
+pub use source::{Found, Rank, Read, ReadSelected, Source};
 pub use terms::terms;
 pub use windows::BLANK_AFTER_BACKTICK;
 

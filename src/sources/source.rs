@@ -42,14 +42,14 @@ impl Rank {
         &[Self::Installer, Self::Embedded, Self::Machine, Self::Guess, Self::Alone];
 }
 
-pub type Reader = fn(&[Selected], &Context, &mut Found);
+pub type ReadSelected = fn(&[Selected], &Context, &mut Found);
 
 /// What is selected comes in order of file, and then as it is written.
 pub enum Read {
     /// Each file's on its own, in parallel.
-    EachFile(Reader),
+    EachFile(ReadSelected),
     /// Those of all files at once, because they complete one another.
-    Together(Reader),
+    Together(ReadSelected),
 }
 
 #[derive(Default)]

@@ -109,9 +109,12 @@ def measure_named(binary: Path, scratch: Path) -> str:
 def measure_stdin(binary: Path, scratch: Path) -> str:
     file = scratch / "config.yaml"
     inputs.write(file, inputs.config(0))
-    ours = timed([str(binary), "-"], scratch, "--input", str(file))["median"]
-    grep = timed(["grep", "-c", "kubelet"], scratch, "--input", str(file))["median"]
-    return f"| 1 config on standard input | {ours * 1000:,.0f} ms | | {ours / grep:.1f} times grep |"
+    piped = ["sh", "-c", 'exec "$@" < "$0"', str(file)]
+    ours = median_seconds([*piped, str(binary), "-"], scratch)
+    grep = median_seconds([*piped, "grep", "-c", "kubelet"], scratch)
+    return (
+        f"| 1 config on standard input | {ours * 1000:,.0f} ms | | {ours / grep:.1f} times grep |"
+    )
 
 
 def measure_upgrade(binary: Path, scratch: Path) -> str:

@@ -45,7 +45,9 @@ def keystroke_seconds(binary: Path, opened: list[Path], edited: Path) -> float:
     for version in range(1, KEYSTROKES + 1):
         change = {
             "textDocument": {"uri": edited.as_uri(), "version": version},
-            "contentChanges": [{"text": f"{edited.read_text()}kubelet_pod_pids_limit: {version}\n"}],
+            "contentChanges": [
+                {"text": f"{edited.read_text()}kubelet_pod_pids_limit: {version}\n"}
+            ],
         }
         start = time.perf_counter()
         server.send("textDocument/didChange", change)

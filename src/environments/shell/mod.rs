@@ -250,7 +250,8 @@ impl<'a> Root<'a> {
         let may_matter = runs.iter().any(|(_, script)| !self.settings(script).is_empty())
             || off_arms.iter().flatten().any(|body| (self.project.has_marker)(body.source()));
         let most = off_arms.iter().map(Vec::len).max().filter(|_| may_matter).unwrap_or(0);
-        let turns = (0..most.min(MAX_OFF_ARMS)).map(|turn| self.run(&[], Some(turn)));
+        let turns = Vec::from_iter(0..most.min(MAX_OFF_ARMS));
+        let turns = parallel::map(&turns, |turn| self.run(&[], Some(*turn))).into_iter();
         let is_conditional = |script: &Script, text: &Text| {
             text.spans().any(|span| script.trail.condition_around(&span).is_some())
         };

@@ -8,6 +8,7 @@ use crate::artifacts::{Artifact, Format, is_vendored, unchecked};
 use crate::files::path::ending;
 use crate::files::{Files, display_name};
 use crate::finding::Finding;
+use crate::parallel;
 use crate::syntax::{Span, Text};
 
 /// Most of what is ignored is built or downloaded, and not worth reading.
@@ -27,14 +28,15 @@ pub fn ignored(files: &Files) -> Vec<Finding> {
         let is_likely = ENDINGS.contains(&ending(&name)) && !is_vendored(&name);
         let file = Artifact::of_file(&is_likely.then(|| files.try_load(place))?.ok()?);
         let has_marker = lines::MARKERS.iter().any(|marker| file.text.contains(marker));
-        let place =
-            (has_marker && !is_description(&file, files)).then(|| first_setting(&file.text))??;
+        let place = has_marker
+            .then(|| first_setting(&file.text))?
+            .filter(|_| !is_description(&file, files))?;
         let reason =
             "a `.gitignore` matches this file, and there is no `.git` to say if it is tracked";
         Some(unchecked(place, reason).help("name it on the command line"))
     };
     let inventories = files.ignored_inventories().iter().filter_map(in_inventory);
-    inventories.chain(files.maybe_tracked().iter().filter_map(in_file)).collect()
+    inventories.chain(parallel::filter_map(files.maybe_tracked(), in_file)).collect()
 }
 
 fn first_variable(text: &Text) -> Option<Span> {

@@ -155,7 +155,7 @@ impl Masker<'_> {
         let Some(place) = self.parts.first().map(|first| first.span_of(0..0)) else { return };
         let line = Text::concat(self.parts.drain(..), &place);
         let has_tag = std::mem::take(&mut self.has_tag);
-        let only_tags = has_tag && line.chars().all(|it| it.is_whitespace() || it == HOLE);
+        let only_tags = has_tag && line.chars().all(|sign| sign.is_whitespace() || sign == HOLE);
         match self.masked.take() {
             _ if !only_tags => self.lines.push(Line::Written(line)),
             Some((range, written)) => {

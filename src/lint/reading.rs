@@ -304,7 +304,9 @@ impl<'a, T: Send> Reading<'a, T> {
         } else if offer.is_branch {
             let findings = self.guarded(&file.name, || findings_in_branch(node, &node_options));
             scan.in_branches = findings.unwrap_or_default();
-            scan.in_branches.push(unchecked::dormant(node.anchor.clone()));
+            // What only may be a kubelet's, in a branch that is off, is too doubtful to name.
+            let is_certain = node.assumption.is_none();
+            scan.in_branches.extend(is_certain.then(|| unchecked::dormant(node.anchor.clone())));
         } else {
             scan.results.extend(self.guarded(&file.name, || (self.visit)(node, &node_options)));
         }

@@ -10,6 +10,9 @@ use rayon::prelude::*;
 /// Below this many inputs, starting threads costs more than it saves.
 const WORTH_THREADS: usize = 16;
 
+/// As the main thread has, since any thread may get the deepest input that the limits allow.
+const STACK_BYTES: usize = 8 << 20;
+
 static THREADS: Once = Once::new();
 
 const MAX_BATCHES: usize = 256;
@@ -61,7 +64,8 @@ fn for_each_index(count: usize, work: &(dyn Fn(usize) + Sync)) {
         return (0..count).for_each(work);
     }
     // As one of the pool, this thread shares out even two inputs without going to sleep.
-    THREADS.call_once(|| _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global());
+    let pool = || rayon::ThreadPoolBuilder::new().use_current_thread().stack_size(STACK_BYTES);
+    THREADS.call_once(|| _ = pool().build_global());
     (0..count).into_par_iter().for_each(work);
 }
 

@@ -223,3 +223,14 @@ fn with_an_assumed_version_only_what_no_release_accepts_is_an_error() {
             .starts_with("\"info\" \"unless the node is older")
     );
 }
+
+#[test]
+fn a_version_is_a_default_only_where_ansible_takes_it_for_one() {
+    let cluster = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: a, version: '1.30'}\n\
+        nodeGroups:\n- name: a\n  kubeletExtraConfig: {maxPods: 50}\n";
+    let script = "#!/bin/sh\nKUBERNETES_VERSION=1.30.1\nkubelet --max-pods=50\n";
+    for (name, text) in [("defaults/cluster.yaml", cluster), ("defaults/start.sh", script)] {
+        let report = Repo::new().with(name, text).json("");
+        assert_eq!(report["nodes"][0]["version_assumed"], false, "{name}");
+    }
+}

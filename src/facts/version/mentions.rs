@@ -52,8 +52,11 @@ pub(in crate::facts) struct Weight {
 
 pub(in crate::facts) fn mentions(file: &Artifact) -> Vec<Mention> {
     let (place, whole) = (&file.file().place, Text::of_file(file.file()).span());
+    // Ansible reads a role's `defaults/main.yml`, or else all files in `defaults/main`.
+    let has = |main: &str| format!("/{place}").contains(main);
+    let is_roles_default = has("/defaults/main.") || has("/defaults/main/");
     let weight = Weight {
-        is_default: is_in_any(place, &["defaults"]) || base_name(place) == "values.yaml",
+        is_default: is_roles_default || base_name(place) == "values.yaml",
         is_of_ansible: is_in_any(place, &["defaults", "vars", "group_vars"]),
         is_of_terraform: file.format() == Format::Hcl,
         ..Weight::default()

@@ -60,7 +60,7 @@ impl<'a> Cohort<'a> {
 
     /// The value of `group_names`.
     pub(super) fn group_names(&self, span: &Span) -> Value {
-        jinja::list(self.groups.iter().map(|name| jinja::string(Text::derived(*name, span))), span)
+        Value::list(self.groups.iter().map(|name| Value::string(Text::derived(*name, span))), span)
     }
 
     fn apply(&mut self, variables: &'a Variables, relevant: &HashSet<&str>) {

@@ -79,7 +79,7 @@ impl Disk {
         sort::by_key(&mut entries, |entry| entry.key.span().range().start);
         self.0.push(Written::Variables {
             source: span.file.clone(),
-            variables: jinja::map(entries, &span),
+            variables: Value::map(entries, &span),
         });
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
-use super::jinja::{self, Memory, Point, point};
+use super::jinja::{Memory, Point, point};
 use super::layout::role_around;
 use super::task::{Task, references_in};
 use super::variables::{self, Variables};
@@ -112,7 +112,7 @@ impl<'a> Library<'a> {
     }
 
     pub(super) fn references_in_file(&self, file: &Arc<SourceFile>) -> References {
-        self.references_in_value(&jinja::string(Text::of_file(file)))
+        self.references_in_value(&Value::string(Text::of_file(file)))
     }
 
     pub fn variables(&self, place: &str) -> Option<Arc<Variables>> {

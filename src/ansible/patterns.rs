@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use globset::Glob;
 
 use super::Inventory;
-use super::jinja::{self, Pattern};
+use super::jinja::Pattern;
 use crate::syntax::{Entry, Span, Text, Value};
 
 /// Each group's hosts, by their index.
@@ -91,10 +91,10 @@ impl<'a> Members<'a> {
         let text = |name: &str| Text::derived(name, span);
         let entry = |(group, hosts): (&&str, &Vec<usize>)| {
             let names =
-                hosts.iter().map(|host| jinja::string(text(&self.inventory.hosts[*host].name)));
-            Entry::new(text(group), jinja::list(names, span))
+                hosts.iter().map(|host| Value::string(text(&self.inventory.hosts[*host].name)));
+            Entry::new(text(group), Value::list(names, span))
         };
-        jinja::map(self.groups.iter().map(entry), span)
+        Value::map(self.groups.iter().map(entry), span)
     }
 }
 

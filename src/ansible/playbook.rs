@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::jinja;
 use super::library::{Library, within};
 use super::task::Task;
 use crate::files::path::parent;
@@ -50,8 +49,8 @@ impl Playbook {
         let text = |text: &str| Text::derived(text, &place);
         let home = if parent(folder).ends_with("roles") { home } else { folder.into() };
         let name = crate::files::path::below(&home, folder).unwrap_or(".");
-        let roles = jinja::list([jinja::string(text(name))], &place);
-        let body = jinja::map([Entry::new(text("roles"), roles)], &place);
+        let roles = Value::list([Value::string(text(name))], &place);
+        let body = Value::map([Entry::new(text("roles"), roles)], &place);
         let plays = vec![PlaybookPlay::new(body, home, Vec::new())];
         Self { file: file.clone(), plays, imports: Vec::new(), is_made_up: true, limit: None }
     }

@@ -257,7 +257,7 @@ impl Precedence<'_> {
             "role_name" | "ansible_role_name" => base_name(&self.roles().next()?.folder).into(),
             _ => return None,
         };
-        Some(jinja::string(Text::derived(text, span)))
+        Some(Value::string(Text::derived(text, span)))
     }
 
     /// A variable for the Kubernetes version, unless it agrees with the one that the user told.
@@ -271,7 +271,7 @@ impl Precedence<'_> {
             None if name.ends_with("version") => ("", span),
             None => return None,
         };
-        Some(jinja::string(Text::derived(format!("{prefix}{told}.0"), span)))
+        Some(Value::string(Text::derived(format!("{prefix}{told}.0"), span)))
     }
 }
 

@@ -239,7 +239,7 @@ fn position(index: usize, length: usize, location: &Span) -> Value {
     ];
     let entry =
         |(name, data)| Entry::new(Text::derived(name, location), Value::derived(data, location));
-    python::map(members.map(entry), location)
+    Value::map(members.map(entry), location)
 }
 
 fn span_of(statement: &Stmt) -> Option<minijinja::machinery::Span> {

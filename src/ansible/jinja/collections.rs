@@ -19,7 +19,7 @@ pub(super) fn updated(map: &Value, later: impl IntoIterator<Item = Entry>) -> Va
             None => entries.push(entry),
         }
     }
-    python::map(entries, &map.span)
+    Value::map(entries, &map.span)
 }
 
 /// What two values have in common, one of which a variable has. The rest is `unknown`.
@@ -32,7 +32,7 @@ pub fn either(one: &Value, other: &Value, unknown: &Value) -> Value {
         (Data::List(items), Data::List(others)) => {
             let shared =
                 items.iter().zip(others.iter()).take_while(|(one, other)| is_same(one, other));
-            python::list(shared.map(|(item, _)| item).chain([unknown]).cloned(), &one.span)
+            Value::list(shared.map(|(item, _)| item).chain([unknown]).cloned(), &one.span)
         }
         (Data::Map(_), Data::Map(_)) => {
             let shared = python::entries(one).into_iter().filter_map(|entry| {
@@ -44,14 +44,14 @@ pub fn either(one: &Value, other: &Value, unknown: &Value) -> Value {
             let shared: Vec<_> = shared.collect();
             let is_all = [one, other].iter().all(|map| python::entries(map).len() == shared.len());
             let start =
-                if is_all { python::map([], &one.span) } else { unseen_map(unknown.clone()) };
+                if is_all { Value::map([], &one.span) } else { unseen_map(unknown.clone()) };
             updated(&start, shared)
         }
         (Data::String(text), Data::String(longer))
             if longer.strip_prefix(text.as_str()).is_some_and(|rest| rest.starts_with(' ')) =>
         {
             let rest = [Text::derived(" ", &unknown.span), Text::hole(&unknown.span)];
-            python::string(Text::concat([text.clone()].into_iter().chain(rest), &one.span))
+            Value::string(Text::concat([text.clone()].into_iter().chain(rest), &one.span))
         }
         _ => unknown.clone(),
     }
@@ -60,7 +60,7 @@ pub fn either(one: &Value, other: &Value, unknown: &Value) -> Value {
 /// A map that may have any entries.
 pub(super) fn unseen_map(unknown: Value) -> Value {
     let location = unknown.span.clone();
-    python::map([Entry::new(Text::hole(&location), unknown)], &location)
+    Value::map([Entry::new(Text::hole(&location), unknown)], &location)
 }
 
 pub(super) fn of_pairs(pairs: &Value) -> Option<Value> {
@@ -69,13 +69,13 @@ pub(super) fn of_pairs(pairs: &Value) -> Option<Value> {
         _ => None,
     };
     let entries = python::items(pairs)?.iter().map(entry).collect::<Option<Vec<_>>>()?;
-    Some(updated(&python::map([], &pairs.span), entries))
+    Some(updated(&Value::map([], &pairs.span), entries))
 }
 
 /// A value after one of the methods that change it.
 pub(super) fn changed(value: &Value, method: &str, arguments: &Arguments) -> Option<Value> {
     let longer =
-        |more: Vec<Value>| Some(python::list([value.items().to_vec(), more].concat(), &value.span));
+        |more: Vec<Value>| Some(Value::list([value.items().to_vec(), more].concat(), &value.span));
     match (method, &value.data, arguments.positional.as_slice()) {
         ("append", Data::List(_), [item]) => longer(vec![item.clone()]),
         ("extend", Data::List(_), [items]) => longer(python::items(items)?),
@@ -91,21 +91,21 @@ pub(super) fn method(value: &Value, name: &str) -> Option<Value> {
     let members: fn(Entry) -> Value = match (name, &value.data) {
         ("copy", Data::Map(_) | Data::List(_)) => return Some(value.clone()),
         ("items", Data::Map(_)) => pair,
-        ("keys", Data::Map(_)) => |entry| python::string(entry.key),
+        ("keys", Data::Map(_)) => |entry| Value::string(entry.key),
         ("values", Data::Map(_)) => |entry| entry.value,
         _ => return None,
     };
-    Some(python::list(python::entries(value).into_iter().map(members), &value.span))
+    Some(Value::list(python::entries(value).into_iter().map(members), &value.span))
 }
 
 fn pair(entry: Entry) -> Value {
     let location = entry.key.span();
-    python::list([python::string(entry.key), entry.value], &location)
+    Value::list([Value::string(entry.key), entry.value], &location)
 }
 
 pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
     let location = &value.span;
-    let list = |items: Vec<Value>| Some(python::list(items, location));
+    let list = |items: Vec<Value>| Some(Value::list(items, location));
     let counted = || python::items(value).filter(|_| !python::is_open(value));
     let other = || arguments.positional.first().filter(|other| matches!(other.data, Data::List(_)));
     let has_no_options = arguments.are_among(&[]);
@@ -119,14 +119,14 @@ pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option
         "dictsort" if has_no_options => {
             let mut entries = python::entries(value);
             sort::by_key(&mut entries, |entry| entry.key.to_lowercase());
-            method(&python::map(entries, location), "items")
+            method(&Value::map(entries, location), "items")
                 .filter(|_| matches!(value.data, Data::Map(_)))
         }
         "dict2items" if has_no_options && matches!(value.data, Data::Map(_)) => {
             let item = |Entry { key, value, .. }| {
                 let location = key.span();
                 let named = |name, value| Entry::new(Text::derived(name, &location), value);
-                python::map([named("key", python::string(key)), named("value", value)], &location)
+                Value::map([named("key", Value::string(key)), named("value", value)], &location)
             };
             list(python::entries(value).into_iter().map(item).collect())
         }
@@ -149,7 +149,7 @@ pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option
         }
         "zip" if arguments.are_among(&["other"]) && !python::is_open(other()?) => {
             let pairs = counted()?.into_iter().zip(other()?.items());
-            list(pairs.map(|(one, other)| python::list([one, other.clone()], location)).collect())
+            list(pairs.map(|(one, other)| Value::list([one, other.clone()], location)).collect())
         }
         "sort" if arguments.are_among(&["reverse"]) => {
             let mut items = sorted(counted()?)?;
@@ -188,7 +188,7 @@ pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option
 
 /// Jinja sorts and tells strings apart whatever their case.
 fn folded(value: &Value) -> Value {
-    let lower = |text: &Text| python::string(Text::derived(text.to_lowercase(), &value.span));
+    let lower = |text: &Text| Value::string(Text::derived(text.to_lowercase(), &value.span));
     value.as_text().map_or_else(|| value.clone(), lower)
 }
 
@@ -231,7 +231,7 @@ fn combine(first: &Value, arguments: &Arguments) -> Option<Value> {
     let lists =
         arguments.named("list_merge").map_or(Some("replace"), |mode| Some(python::word(mode)?))?;
     let maps = flattened(&[std::slice::from_ref(first), &arguments.positional].concat(), 1);
-    let start = python::map([], &first.span);
+    let start = Value::map([], &first.span);
     maps.iter().try_fold(start, |earlier, later| merged(&earlier, later, is_recursive, lists))
 }
 
@@ -265,7 +265,7 @@ fn merged(earlier: &Value, later: &Value, is_recursive: bool, lists: &str) -> Op
                     "prepend" => [new, old],
                     _ => return None,
                 };
-                python::list(parts.concat(), &entry.value.span)
+                Value::list(parts.concat(), &entry.value.span)
             }
             _ => return Some(entry),
         };

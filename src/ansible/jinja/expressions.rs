@@ -114,7 +114,7 @@ impl Interpreter<'_> {
                 match (holds, &choice.false_expr) {
                     (true, _) => self.eval(&choice.true_expr),
                     (false, Some(otherwise)) => self.eval(otherwise),
-                    (false, None) => Ok(python::string(Text::derived("", location))),
+                    (false, None) => Ok(Value::string(Text::derived("", location))),
                 }
             }
             Expr::Slice(slice) => {
@@ -190,7 +190,7 @@ impl Interpreter<'_> {
         let (whole, key) = match expression {
             Expr::Var(variable) => return self.lookup(variable.id, &location),
             Expr::GetAttr(member) => {
-                (&member.expr, python::string(Text::derived(member.name, &location)))
+                (&member.expr, Value::string(Text::derived(member.name, &location)))
             }
             Expr::GetItem(member) => (&member.expr, self.operand(&member.subscript_expr)),
             _ => return Ok(Reached(Binding::Evaluated(self.eval(expression)?), String::new())),
@@ -322,7 +322,7 @@ impl Interpreter<'_> {
     fn group_in(&mut self, hosts: &Expr) -> Option<Value> {
         match hosts {
             Expr::GetAttr(member) if is_name(&member.expr, "groups") => {
-                Some(python::string(Text::derived(member.name, &self.template.location(hosts))))
+                Some(Value::string(Text::derived(member.name, &self.template.location(hosts))))
             }
             Expr::GetItem(member) if is_name(&member.expr, "groups") => {
                 Some(self.operand(&member.subscript_expr))
@@ -366,7 +366,7 @@ impl Interpreter<'_> {
         let location = &arguments.location;
         let result = match (function, arguments.positional.as_slice()) {
             ("range", bounds) => range(bounds, location),
-            ("dict" | "namespace", []) => Some(python::map(arguments.named.clone(), location)),
+            ("dict" | "namespace", []) => Some(Value::map(arguments.named.clone(), location)),
             ("dict", [pairs]) if arguments.named.is_empty() => collections::of_pairs(pairs),
             ("lookup", [plugin, name]) => return self.plugin(plugin, name, arguments),
             ("lookup" | "query" | "q", _) => return Err(Unknown::Input(location.clone()).into()),
@@ -389,14 +389,14 @@ impl Interpreter<'_> {
             "file" if arguments.named.is_empty() => {
                 let text = self.ask_for_file("files", name).ok_or_else(outside)?;
                 self.spend(text.len() / BYTES_PER_STEP, location)?;
-                Ok(python::string(text.part(text.trim_end())))
+                Ok(Value::string(text.part(text.trim_end())))
             }
             "template" if arguments.named.is_empty() => {
                 let text = self.ask_for_file("templates", name).ok_or_else(outside)?;
                 let locals = std::mem::take(&mut self.locals);
                 let result = self.render(&text, &Options::default());
                 self.locals = locals;
-                result.map(python::string)
+                result.map(Value::string)
             }
             _ => Err(outside()),
         }
@@ -495,5 +495,5 @@ fn range(bounds: &[Value], location: &Span) -> Option<Value> {
         };
     stop.checked_sub(start).filter(|length| length / step <= MAX_LENGTH as i128)?;
     let numbers = (start..stop).step_by(step.try_into().ok()?);
-    Some(python::list(numbers.map(|number| Value::derived(Data::Int(number), location)), location))
+    Some(Value::list(numbers.map(|number| Value::derived(Data::Int(number), location)), location))
 }

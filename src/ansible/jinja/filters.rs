@@ -13,7 +13,7 @@ impl Interpreter<'_> {
         let (name, location) = (name.trim_start_matches("ansible.builtin."), &arguments.location);
         if let "default" | "d" = name {
             let default = arguments.get(0, "default_value").cloned();
-            let default = default.unwrap_or_else(|| python::string(Text::derived("", location)));
+            let default = default.unwrap_or_else(|| Value::string(Text::derived("", location)));
             return match (operand, arguments.switch(1, "boolean")) {
                 (Err(Gap { presence: Presence::Absent | Presence::Optional, .. }), _) => {
                     Ok(default)
@@ -73,7 +73,7 @@ impl Interpreter<'_> {
                 |whole, key| {
                     let index =
                         key.parse().ok().map(|index| Value::derived(Data::Int(index), location));
-                    self.member(&whole, &index.unwrap_or_else(|| python::string(key)), location)
+                    self.member(&whole, &index.unwrap_or_else(|| Value::string(key)), location)
                 },
             );
             let result = match (name, inner, arguments.named("default")) {
@@ -95,7 +95,7 @@ impl Interpreter<'_> {
             results.push(result);
         }
         if name != "join" {
-            return Ok(python::list(results, &whole.span));
+            return Ok(Value::list(results, &whole.span));
         }
         let separator = arguments.word(0, "d");
         self.spend(separator.map_or(0, |text| text.len() / 16 * results.len()), location)?;
@@ -145,7 +145,7 @@ fn convert(value: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
             }
         }
         "to_yaml" | "to_nice_yaml" | "to_json" | "to_nice_json" | "tojson" => {
-            return dumped(value, name, arguments).map(python::string);
+            return dumped(value, name, arguments).map(Value::string);
         }
         "from_yaml" | "from_json" => {
             let Some(text) = value.as_text() else { return Some(value.clone()) };
@@ -172,7 +172,7 @@ fn dumped(value: &Value, name: &str, arguments: &Arguments) -> Option<Text> {
     }
     dump::yaml(value, layout).or_else(|| {
         // A scalar or an empty collection is written as it would be in a list.
-        let listed = dump::yaml(&python::list([value.clone()], &value.span), Layout::Flow)?;
+        let listed = dump::yaml(&Value::list([value.clone()], &value.span), Layout::Flow)?;
         let line_end = Text::derived(if layout == Layout::Flow { "" } else { "\n" }, &value.span);
         Some(Text::concat([listed.slice(1..listed.len() - 1), line_end], &value.span))
     })

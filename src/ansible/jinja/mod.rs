@@ -25,7 +25,7 @@ pub use collections::{either, flattened};
 pub use interpreter::{Interpreter, Names};
 pub use memory::Memory;
 pub use notes::{Binding, Gap, Notes, Point, Presence, point};
-pub use python::{list, map, printed, string, text, to_bool, unescaped, word};
+pub use python::{printed, text, to_bool, unescaped, word};
 pub use strings::Pattern;
 pub use template::{
     Options, is_template, references, templates_in, words, words_in_templates, words_in_value,

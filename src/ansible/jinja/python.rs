@@ -78,19 +78,6 @@ fn represent(value: &Value, parts: &mut Vec<Text>) {
     }
 }
 
-pub fn string(text: Text) -> Value {
-    let location = text.span();
-    Value::derived(Data::String(text), &location)
-}
-
-pub fn list(items: impl IntoIterator<Item = Value>, location: &Span) -> Value {
-    Value::derived(Data::List(items.into_iter().collect()), location)
-}
-
-pub fn map(entries: impl IntoIterator<Item = Entry>, location: &Span) -> Value {
-    Value::derived(Data::Map(entries.into_iter().collect()), location)
-}
-
 /// A string with no hole.
 pub fn word(value: &Value) -> Option<&Text> {
     value.as_text().filter(|text| !text.has_hole())
@@ -126,11 +113,13 @@ pub fn is_open(value: &Value) -> bool {
 pub fn items(value: &Value) -> Option<Vec<Value>> {
     match &value.data {
         Data::List(items) => Some(items.to_vec()),
-        Data::Map(_) => Some(entries(value).into_iter().map(|entry| string(entry.key)).collect()),
+        Data::Map(_) => {
+            Some(entries(value).into_iter().map(|entry| Value::string(entry.key)).collect())
+        }
         // Up to 2.18, Ansible reads such a string again, as a list or a map.
         Data::String(text) if !text.has_hole() && !text.trim_start().starts_with(['[', '{']) => {
             let letters = text.split_inclusive(|_| true);
-            Some(letters.map(|letter| string(text.part(letter))).collect())
+            Some(letters.map(|letter| Value::string(text.part(letter))).collect())
         }
         _ => None,
     }
@@ -154,7 +143,7 @@ pub fn equal(one: &Value, other: &Value) -> Option<bool> {
         (Data::String(known), Data::String(holed)) | (Data::String(holed), Data::String(known))
             if known.is_empty() =>
         {
-            truth(&string(holed.clone())).map(|is_filled| !is_filled)
+            truth(&Value::string(holed.clone())).map(|is_filled| !is_filled)
         }
         _ if [one, other].iter().any(|side| side.is_unknown() || is_open(side)) => None,
         (Data::String(one), Data::String(other)) => Some(one == other),
@@ -244,7 +233,8 @@ pub fn operate(
     right: &Value,
     location: &Span,
 ) -> Option<Value> {
-    let joined = |left: Text, right: Text| Some(string(Text::concat([left, right], location)));
+    let joined =
+        |left: Text, right: Text| Some(Value::string(Text::concat([left, right], location)));
     let data = match (operator, &left.data, &right.data) {
         (BinOpKind::Eq, ..) => Data::Bool(equal(left, right)?),
         (BinOpKind::Ne, ..) => Data::Bool(!equal(left, right)?),
@@ -323,8 +313,8 @@ pub fn slice(value: &Value, [start, stop, step]: [Option<i128>; 3]) -> Option<Va
         _ => return None,
     }
     Some(match value.data {
-        Data::String(_) => string(Text::concat(members.iter().map(text), &value.span)),
-        _ => list(members, &value.span),
+        Data::String(_) => Value::string(Text::concat(members.iter().map(text), &value.span)),
+        _ => Value::list(members, &value.span),
     })
 }
 

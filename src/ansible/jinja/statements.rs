@@ -59,13 +59,13 @@ impl Interpreter<'_> {
         let is_lone = output.lone_value().is_some();
         let filled = with_line_ends(output.into_text(whole), text).nested(Nesting::StandIn);
         match filled.as_str() {
-            _ if is_lone => Ok(python::string(filled)),
+            _ if is_lone => Ok(Value::string(filled)),
             "True" | "False" => Ok(Value::derived(Data::Bool(filled == "True"), whole)),
             // Up to 2.18, Ansible reads it again as a list or a map.
             _ if !keeps_types && filled.trim_start().starts_with(['[', '{']) => {
                 Err(self.gap([], whole))
             }
-            _ => Ok(python::string(filled)),
+            _ => Ok(Value::string(filled)),
         }
     }
 
@@ -184,7 +184,7 @@ impl Interpreter<'_> {
             chain.push(filter);
             next = filter.expr.as_ref();
         }
-        chain.iter().rev().try_fold(python::string(output.into_text(location)), |text, filter| {
+        chain.iter().rev().try_fold(Value::string(output.into_text(location)), |text, filter| {
             let arguments = self.arguments(&filter.args, location)?;
             self.filter(filter.name, Ok(text), &arguments)
         })
@@ -211,7 +211,7 @@ impl Interpreter<'_> {
         // What an installer's default gives is shown where the user asked for it.
         let value = match &value.data {
             _ if value.span.is_users() || !location.is_users() => value,
-            Data::String(text) => python::string(Text::derived(text.as_str(), location)),
+            Data::String(text) => Value::string(Text::derived(text.as_str(), location)),
             _ => Value::derived(value.data, location),
         };
         if self.course != Course::Sketched {
@@ -279,7 +279,7 @@ impl Interpreter<'_> {
                 this.run(&definition.body, &mut output)
             })
         })?;
-        Ok(python::string(output.into_text(location)))
+        Ok(Value::string(output.into_text(location)))
     }
 }
 

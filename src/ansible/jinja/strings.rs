@@ -56,7 +56,7 @@ impl Pattern {
 
     fn search(&self, text: &Text) -> Value {
         let found =
-            self.0.find(text.as_str()).map(|found| python::string(text.slice(found.range())));
+            self.0.find(text.as_str()).map(|found| Value::string(text.slice(found.range())));
         found.unwrap_or_else(|| Value::derived(Data::Null, &text.span()))
     }
 }
@@ -75,7 +75,7 @@ pub(super) fn formatted(format: &Text, values: &[Value]) -> Option<Value> {
         rest = &after[1..];
     }
     parts.push(format.part(rest));
-    values.next().is_none().then(|| python::string(Text::concat(parts, &format.span())))
+    values.next().is_none().then(|| Value::string(Text::concat(parts, &format.span())))
 }
 
 pub(super) fn joined(items: &[Value], separator: Option<&Text>, span: &Span) -> Value {
@@ -86,18 +86,18 @@ pub(super) fn joined(items: &[Value], separator: Option<&Text>, span: &Span) -> 
             .into_iter()
             .chain([item])
     });
-    python::string(Text::concat(parts, span))
+    Value::string(Text::concat(parts, span))
 }
 
 pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
     let text = python::text(value);
     let known = || Some(&text).filter(|text| text.is_ascii());
-    Some(python::string(match name {
+    Some(Value::string(match name {
         "string" => text,
         "lower" | "upper" | "replace" | "split" | "capitalize" => {
-            return method(&python::string(text), name, arguments);
+            return method(&Value::string(text), name, arguments);
         }
-        "trim" => return method(&python::string(text), "strip", arguments),
+        "trim" => return method(&Value::string(text), "strip", arguments),
         "format" if arguments.named.is_empty() => return formatted(&text, &arguments.positional),
         "basename" => known()?.part(text.rsplit('/').next()?),
         "dirname" => known()?.part(text.rsplit_once('/').filter(|(head, _)| !head.is_empty())?.0),
@@ -118,7 +118,7 @@ pub(super) fn filter(value: &Value, name: &str, arguments: &Arguments) -> Option
             Text::derived(format!("#\n{lines}#"), &value.span)
         }
         "regex_replace" if arguments.are_among(&["pattern", "replacement"]) => {
-            let nothing = python::string(Text::derived("", &value.span));
+            let nothing = Value::string(Text::derived("", &value.span));
             let replacement = arguments.get(1, "replacement").unwrap_or(&nothing).as_text()?;
             Pattern::new(arguments.word(0, "pattern")?)?.replace(known()?, replacement)?
         }
@@ -141,13 +141,13 @@ pub(super) fn method(value: &Value, name: &str, arguments: &Arguments) -> Option
         None => letter.is_whitespace(),
     };
     let list = |parts: &mut dyn Iterator<Item = &str>| {
-        Some(python::list(parts.map(|part| python::string(text.part(part))), location))
+        Some(Value::list(parts.map(|part| Value::string(text.part(part))), location))
     };
     let verdict = |holds| Some(Value::derived(Data::Bool(holds), location));
     if name != "format" && name != "join" && arguments.values().any(Value::is_unknown) {
         return None;
     }
-    Some(python::string(match name {
+    Some(Value::string(match name {
         "lower" | "upper" if text.has_hole() => return None,
         "lower" => Text::derived(text.to_lowercase(), location),
         "upper" => Text::derived(text.to_uppercase(), location),
@@ -171,7 +171,7 @@ pub(super) fn method(value: &Value, name: &str, arguments: &Arguments) -> Option
                 count(2, "count")?.saturating_add(1),
                 Some(old.as_str()).filter(|old| !old.is_empty())?,
             );
-            let parts: Vec<_> = parts.map(|part| python::string(text.part(part))).collect();
+            let parts: Vec<_> = parts.map(|part| Value::string(text.part(part))).collect();
             new.len().checked_mul(parts.len()).filter(|length| *length <= 100 * MAX_LENGTH)?;
             return Some(joined(&parts, Some(&new), location));
         }

@@ -149,9 +149,9 @@ impl Run<'_> {
         };
         let pair = |entry: &Entry| {
             let named = |name, value| Entry::new(Text::derived(name, &all.span), value);
-            jinja::map(
+            Value::map(
                 [
-                    named("key", jinja::string(entry.key.clone())),
+                    named("key", Value::string(entry.key.clone())),
                     named("value", entry.value.clone()),
                 ],
                 &all.span,

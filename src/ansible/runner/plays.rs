@@ -119,7 +119,7 @@ impl Run<'_> {
         let frame = Frame { parameters: parameters.collect(), ..Frame::of(entry) };
         let options =
             entry.entries().iter().filter(|entry| entry.key != "role" && entry.key != "name");
-        let options = jinja::text(&jinja::map(options.cloned(), &entry.span)).to_string();
+        let options = jinja::text(&Value::map(options.cloned(), &entry.span)).to_string();
         if self.probe.is_some() || self.finished.insert((call.name.to_string(), options)) {
             self.within(frame, &entry.span, |run| run.run_role(&call));
         }
@@ -226,7 +226,7 @@ impl Run<'_> {
     }
 
     fn doubt_frame(&mut self, name: &Text, span: &Span) {
-        let reason = self.notes.reason_in(&jinja::string(name.clone()));
+        let reason = self.notes.reason_in(&Value::string(name.clone()));
         if let Some(frame) = self.scope.frames.last_mut() {
             let (condition, reason) =
                 (span.clone(), reason.unwrap_or(Unknown::Input(span.clone())));

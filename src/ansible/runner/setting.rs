@@ -34,7 +34,7 @@ impl Run<'_> {
         let all: Vec<_> = files.iter().filter_map(|file| library.variables(file)).collect();
         self.scope.is_open |= all.is_empty() || all.iter().any(|loaded| loaded.has_hidden);
         let entries = all.iter().flat_map(|loaded| loaded.entries.iter().cloned());
-        let Some(reason) = self.notes.reason_in(&jinja::string(name.clone())) else {
+        let Some(reason) = self.notes.reason_in(&Value::string(name.clone())) else {
             return entries.collect();
         };
         let unknown = self.notes.unknown(reason, &name.span());
@@ -48,7 +48,7 @@ impl Run<'_> {
             |run| {
                 let mut entries = run.included_entries(task);
                 if let Some(name) = task.argument(&["name"]).map(|name| run.text(name)) {
-                    entries = vec![Entry::new(name, jinja::map(entries, &task.place))];
+                    entries = vec![Entry::new(name, Value::map(entries, &task.place))];
                 }
                 run.mention(&entries);
                 entries.retain(|entry| run.interest.asked.contains(entry.key.as_str()));
@@ -96,7 +96,7 @@ impl Run<'_> {
             || Frame::of(&task.whole),
             |run| {
                 let named = entries.iter().map(|entry| {
-                    Entry::new(run.text(&jinja::string(entry.key.clone())), entry.value.clone())
+                    Entry::new(run.text(&Value::string(entry.key.clone())), entry.value.clone())
                 });
                 let mut named: Vec<_> = named.collect();
                 run.scope.is_open |= named.iter().any(|entry| entry.key.has_hole());

@@ -164,7 +164,7 @@ impl Run<'_> {
                 self.notes.unknown(Unknown::Function(task.module.span()), &task.module.span());
             self.disk.doubt(&path, &unknown);
         }
-        let task = jinja::map([Entry::new(task.module.clone(), arguments)], &task.place);
+        let task = Value::map([Entry::new(task.module.clone(), arguments)], &task.place);
         self.disk.0.push(Written::Task { source, task });
     }
 
@@ -245,6 +245,6 @@ impl Run<'_> {
             ))
         };
         let inputs: Vec<_> = names.iter().filter_map(entry).collect();
-        self.outcome.version = facts::version_among(&jinja::map(inputs, span));
+        self.outcome.version = facts::version_among(&Value::map(inputs, span));
     }
 }

@@ -11,7 +11,7 @@ use crate::environments::{Environment, Rendering};
 use crate::facts::version_among;
 use crate::kubelet::Stated;
 use crate::syntax::hcl::Block;
-use crate::syntax::{Data, Entry, FileId, SourceFile, Span, Text, Trail, Value, hcl};
+use crate::syntax::{Data, Entry, FileId, SourceFile, Span, Text, Trail, Value};
 use crate::values::Version;
 
 /// A map with one of these says what its text is for: a MIME part, a file to write, a module's input.
@@ -241,10 +241,8 @@ fn artifacts(sinks: &[Sink]) -> Vec<Arc<Artifact>> {
         }
     });
     let (strays, blocks): (Vec<_>, Vec<_>) = trees.partition(|tree| tree.entries().is_empty());
-    let body = hcl::map(
-        blocks.iter().flat_map(Value::entries).cloned().collect(),
-        &Text::of_file(file).span(),
-    );
+    let body =
+        Value::map(blocks.iter().flat_map(Value::entries).cloned(), &Text::of_file(file).span());
     let mut seen = HashSet::default();
     all.retain(|artifact: &Artifact| seen.insert(artifact.text.to_string()));
     all.insert(

@@ -287,7 +287,7 @@ impl Walk<'_> {
         calls: &[&Arc<Block>],
     ) -> Option<Stated<Version>> {
         let at = &Text::of_file(&instance.module.files.first()?.source).span();
-        let among = |entries| version_among(&without_documents(&hcl::map(entries, at)));
+        let among = |entries| version_among(&without_documents(&Value::map(entries, at)));
         let of_sinks = sinks.iter().filter(|sink| sink.role == Role::Sink);
         let mut of_sinks = Vec::from_iter(of_sinks.flat_map(|sink| sink.tree.entries().to_vec()));
         for block in left_out.iter().filter(|block| versions.reaches_block(instance, block)) {
@@ -333,7 +333,7 @@ impl Walk<'_> {
         group: Option<String>,
     ) -> Sink {
         let span = entry.value.span.clone();
-        Sink::new(role, file, hcl::map(vec![entry], &span), group, self.survey.project.has_marker)
+        Sink::new(role, file, Value::map(vec![entry], &span), group, self.survey.project.has_marker)
     }
 
     fn strays(&self, file: &Arc<SourceFile>, group: Option<String>) -> Vec<Sink> {

@@ -5,7 +5,7 @@ use super::ast::{Block, Body, Expression};
 use super::eval::Evaluator;
 use super::run::Branches;
 use super::value::{Kind, List, Outcome, Stop, Value};
-use crate::syntax::{self, Data, Entry, Span, Text, Unknown};
+use crate::syntax::{self, Entry, Span, Text, Unknown};
 
 /// Of one block, by `count` or `for_each`.
 const MAX_COPIES: usize = 1000;
@@ -125,7 +125,7 @@ impl Evaluator<'_> {
             let binding = (iterator.clone(), copy.iterator());
             let made =
                 self.in_copy(block, &copy, binding, |this| this.body(&content.body, &|_| true));
-            entries.push(Entry::new(kind.clone(), map(made, &block.span)));
+            entries.push(Entry::new(kind.clone(), syntax::Value::map(made, &block.span)));
         }
     }
 }
@@ -133,13 +133,13 @@ impl Evaluator<'_> {
 impl Block {
     /// The block with this content, under its type and labels.
     pub fn entry(&self, content: Vec<Entry>) -> Entry {
-        let labelled = self.labels.iter().rev().fold(map(content, &self.span), |inner, label| {
-            map(vec![Entry::new(label.clone(), inner)], &self.span)
-        });
+        let labelled = self
+            .labels
+            .iter()
+            .rev()
+            .fold(syntax::Value::map(content, &self.span), |inner, label| {
+                syntax::Value::map(vec![Entry::new(label.clone(), inner)], &self.span)
+            });
         Entry::new(self.kind.clone(), labelled)
     }
-}
-
-pub fn map(entries: Vec<Entry>, span: &Span) -> syntax::Value {
-    syntax::Value::derived(Data::Map(entries.into()), span)
 }

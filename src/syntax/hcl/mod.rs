@@ -19,7 +19,7 @@ mod unify;
 mod value;
 
 pub use ast::{Attribute, Block, Body, Expression, Form, Step};
-pub use blocks::{Copy, map};
+pub use blocks::Copy;
 pub use eval::{Alone, Evaluator, Scope};
 pub use parse::{body, template};
 pub use run::{Branches, Run, Watched};
@@ -29,5 +29,5 @@ use super::Span;
 
 /// A file by itself, as a tree in which every reference is unknown.
 pub fn tree(body: &Body, span: &Span) -> super::Value {
-    map(Evaluator::new(&Run::default(), &Alone).body(body, &|_| true), span)
+    super::Value::map(Evaluator::new(&Run::default(), &Alone).body(body, &|_| true), span)
 }
